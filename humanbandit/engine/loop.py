@@ -1,0 +1,238 @@
+"""The one trial loop, behind the likelihood, its gradient, the regressors and the simulator.
+
+Each model compiles its own copy, with its steps and types bound to the names just below. The same
+lines give the gradient when the parameters carry derivatives.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from humanbandit.engine.dual import components, larger
+from humanbandit.engine.state import bind_parameters, bind_state
+from humanbandit.trials.choices import MISSED
+from humanbandit.trials.pack import TrialArrays
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+STATE: Any = None
+PARAMETERS: Any = None
+TRACING: Any = None  # whether this copy can simulate, and record probabilities and regressors
+reset: Any = None
+learn: Any = None
+uncertainty: Any = None
+tabulate: Any = None
+logit: Any = None
+bonus: Any = None
+
+REGRESSORS = (
+    *("value", "uncertainty", "bonus"),
+    *("other_value", "other_uncertainty", "other_bonus"),
+    *("other_arm", "prediction_error", "entropy"),
+)
+_CHOSEN, _OTHER, _OTHER_ARM, _PREDICTION_ERROR, _ENTROPY = 0, 3, 6, 7, 8
+
+
+class Trial(NamedTuple):
+    """What a step may know about the current trial. Arms are numbered from 0."""
+
+    t: int  # position in the block, from 1
+    horizon: float  # T
+    previous: int  # the block's latest choice, or -1
+    noise_sd: float  # the task's, for the chosen arm; NaN until there is one
+    reward_span: float  # the width of the reward scale
+    distance: Floats  # between arms; empty if they have no coordinates
+
+
+class Outputs(NamedTuple):
+    """Where results go. An array with no rows is not wanted."""
+
+    totals: Floats  # job × (log-likelihood, derivatives)
+    information: Floats  # job × parameter × parameter: summed outer products of the scores
+    trials: Floats  # row × (log-likelihood, derivatives)
+    probabilities: Floats  # row × arm
+    regressors: Floats  # row × REGRESSORS
+
+
+class World(NamedTuple):
+    """The bandit and the random numbers of a simulation. It has no rows for real trials."""
+
+    means: Floats  # landscape × arm
+    noise_sd: Floats  # by arm
+    told_noise_sd: Floats  # by arm: the task's, which the player believes
+    landscape: Integers  # by row, as are the rest
+    uniform: Floats
+    normal: Floats
+
+
+def run(
+    data: TrialArrays,
+    distance: Floats,
+    units: Integers,
+    values: Floats,
+    memory: Floats,
+    layout: Integers,
+    out: Outputs,
+    world: World,
+) -> None:
+    """Play through the trials of `units[job]` with the parameters `values[job]`, for each job."""
+    state = bind_state(STATE, memory, layout)
+    for job in range(len(units)):
+        unit, p = units[job], bind_parameters(PARAMETERS, values[job])
+        span, state.log_likelihood = data.reward_span[unit], 0.0
+        tabulated, tabulated_horizon = 0, 0.0
+        for block in range(data.unit_blocks[unit], data.unit_blocks[unit + 1]):
+            first, stop = data.block_rows[block], data.block_rows[block + 1]
+            horizon, previous = data.horizon[block], MISSED
+            if horizon != tabulated_horizon:
+                tabulated, tabulated_horizon = 0, horizon
+            reset(state, p)
+            for row in range(first, stop):
+                t = row - first + 1
+                trial = Trial(t, horizon, previous, math.nan, span, distance)
+                if t > tabulated:
+                    tabulate(state, p, trial)
+                    tabulated = t
+
+                if TRACING or data.scored[row]:
+                    menu = data.menu[row]
+                    offered = data.menu_arms[data.menu_starts[menu] : data.menu_starts[menu + 1]]
+                    log_sum = weigh_arms(state, p, trial, offered)
+                    if TRACING:
+                        trace(state, p, trial, offered, data, row, out, world)
+                    if data.scored[row]:
+                        log_p = state.logits[data.position[row]] - log_sum
+                        if in_play(p.lapse):
+                            log_p = with_lapses(log_p, p.lapse, len(offered))
+                        state.log_likelihood += log_p
+                        record_likelihood(components(log_p), job, row, out)
+
+                arm, reward = data.choice[row], data.reward[row]
+                if arm != MISSED:
+                    # Nothing uses what a block's last trial teaches.
+                    if not math.isnan(reward) and row + 1 < stop:
+                        seen = Trial(t, horizon, previous, data.noise_sd[row], span, distance)
+                        learn(state, p, seen, arm, reward)
+                    previous = arm
+        for k, part in enumerate(components(state.log_likelihood)):
+            out.totals[job, k] = part
+
+
+def value_of(number: Any) -> float:
+    return components(number)[0]
+
+
+def in_play(extra: Any) -> bool:
+    """Whether an optional term changes the likelihood, or its derivative is wanted."""
+    return len(components(extra)) > 1 or extra != 0
+
+
+def weigh_arms(state: Any, p: Any, trial: Trial, offered: Integers) -> Any:
+    """Fill `logits` and `weights` for the arms on offer, in order, and return ln Σ exp(logit)."""
+    logits = state.logits
+    for arm in range(len(logits)):
+        logits[arm] = logit(state, p, trial, arm)
+    if trial.previous != MISSED:
+        if in_play(p.stickiness):
+            logits[trial.previous] += p.stickiness
+        if in_play(p.distance_cost):
+            for arm in range(len(logits)):
+                logits[arm] -= p.distance_cost * trial.distance[trial.previous, arm]
+    if len(offered) < len(logits):
+        for k in range(len(offered)):
+            logits[k] = logits[offered[k]]  # safe in place, because menus are sorted
+
+    top = -math.inf
+    for k in range(len(offered)):
+        top = larger(top, value_of(logits[k]))
+    weight_sum = 0.0
+    for k in range(len(offered)):
+        weight = math.exp(logits[k] - top)
+        state.weights[k] = value_of(weight)
+        weight_sum += weight
+    state.weight_sum = value_of(weight_sum)
+    return top + math.log(weight_sum)
+
+
+def with_lapses(log_p: Any, lapse: Any, n_offered: int) -> Any:
+    """ln((1 − lapse)·p + lapse/n), which stays finite where p underflows."""
+    shift = max(value_of(log_p), math.log(value_of(lapse) / n_offered))
+    guess = lapse / n_offered * math.exp(min(-shift, 700.0))
+    return shift + math.log((1 - lapse) * math.exp(log_p - shift) + guess)
+
+
+def record_likelihood(parts: tuple[float, ...], job: int, row: int, out: Outputs) -> None:
+    if len(out.trials):
+        for k in range(len(parts)):
+            out.trials[row, k] = parts[k]
+    if len(out.information):
+        for j in range(1, len(parts)):
+            for k in range(1, len(parts)):
+                out.information[job, j - 1, k - 1] += parts[j] * parts[k]
+
+
+def trace(
+    state: Any,
+    p: Any,
+    trial: Trial,
+    offered: Integers,
+    data: TrialArrays,
+    row: int,
+    out: Outputs,
+    world: World,
+) -> None:
+    """Turn the weights into probabilities, and do with them whatever was asked for."""
+    share, floor = (1 - p.lapse) / state.weight_sum, p.lapse / len(offered)
+    for k in range(len(offered)):
+        state.weights[k] = share * state.weights[k] + floor
+    if len(world.uniform):
+        play(state.weights, offered, data, row, world)
+    if len(out.probabilities):
+        for k in range(len(offered)):
+            out.probabilities[row, offered[k]] = value_of(state.weights[k])
+    if len(out.regressors):
+        chosen, reward = data.choice[row], data.reward[row]
+        record_regressors(state, p, trial, offered, chosen, reward, out.regressors[row])
+
+
+def play(probabilities: Any, offered: Integers, data: TrialArrays, row: int, world: World) -> None:
+    """Draw a choice and its reward, and write them into the trials."""
+    k, cumulative = 0, probabilities[0]
+    while cumulative <= world.uniform[row] and k + 1 < len(offered):
+        k += 1
+        cumulative += probabilities[k]
+    arm = offered[k]
+    data.position[row], data.choice[row] = k, arm
+    data.noise_sd[row] = world.told_noise_sd[arm]
+    mean = world.means[world.landscape[row], arm]
+    data.reward[row] = mean + world.noise_sd[arm] * world.normal[row]
+
+
+def record_regressors(
+    state: Any, p: Any, trial: Trial, offered: Integers, chosen: int, reward: float, into: Floats
+) -> None:
+    entropy, other, best_value, best_bonus = 0.0, MISSED, -math.inf, -math.inf
+    for k in range(len(offered)):
+        arm, probability = offered[k], value_of(state.weights[k])
+        if probability > 0:
+            entropy -= probability * math.log(probability)
+        value, extra = value_of(state.value[arm]), value_of(bonus(state, p, trial, arm))
+        if arm != chosen and (value > best_value or (value == best_value and extra > best_bonus)):
+            other, best_value, best_bonus = arm, value, extra
+    into[_ENTROPY] = entropy
+    if chosen == MISSED:
+        return
+    into[_PREDICTION_ERROR] = value_of(reward - state.value[chosen])
+    record_beliefs(state, p, trial, chosen, into[_CHOSEN:])
+    if other != MISSED:
+        into[_OTHER_ARM] = other
+        record_beliefs(state, p, trial, other, into[_OTHER:])
+
+
+def record_beliefs(state: Any, p: Any, trial: Trial, arm: int, into: Floats) -> None:
+    into[0] = value_of(state.value[arm])
+    into[1] = value_of(uncertainty(state, arm))
+    into[2] = value_of(bonus(state, p, trial, arm))

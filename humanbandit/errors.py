@@ -1,0 +1,26 @@
+"""The error for input that the user can put right, and helpers for wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message says what is wrong, where, and what to do."""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Join items with commas, cutting a long list short."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    """Write '1 block' or '1,200 blocks'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str:
+    """Suggest the nearest known name, as a sentence with a leading space, if one is near."""
+    near = get_close_matches(str(name), [str(item) for item in known], n=1)
+    return f" Did you mean {near[0]!r}?" if near else ""

@@ -1,0 +1,194 @@
+"""What a participant knows about the bandit: its arms, its noise and its range of rewards."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from humanbandit.errors import InputError, listing
+from humanbandit.labels import LabelFinder, as_text, is_number
+
+MAX_ARMS = 10_000  # their distances take 800 MB
+
+Setting = float | str  # a number, or the name of a column of the trials
+
+
+def grid(width: int, height: int) -> pd.DataFrame:
+    """Arms on a grid: labels 0, 1, … as the index, x running fastest, and columns x and y."""
+    width, height = whole_number(width, "A grid's width"), whole_number(height, "A grid's height")
+    _check_arm_count(width * height)
+    y, x = np.divmod(np.arange(width * height), width)
+    return pd.DataFrame({"x": x, "y": y}).rename_axis("arm")
+
+
+class Task:
+    """What the participant knows about the bandit.
+
+    Parameters
+    ----------
+    arms
+        Every arm, chosen or not: a list of labels, or a DataFrame with the labels as its index
+        and a column for each coordinate, such as `grid` makes.
+    noise_sd
+        The standard deviation of a reward around its arm's mean, in points: a number, the name of
+        a column of the trials, or a mapping from each arm to either. Bayesian learners need it.
+    reward_range
+        The lowest and highest reward. Default bounds, starts and priors follow it. Without it
+        they follow each participant's own rewards.
+    """
+
+    def __init__(
+        self,
+        arms: Any,
+        noise_sd: Setting | Mapping[Any, Setting] | None = None,
+        reward_range: tuple[float, float] | None = None,
+    ) -> None:
+        self.arms = arm_table(arms)
+        self.noise_sd: Setting | dict[Any, Setting] | None = None
+        if isinstance(noise_sd, Mapping | pd.Series):
+            settings = by_arm(noise_sd, self.labels, "noise_sd")
+            self.noise_sd = dict(zip(self.labels, map(_noise, settings), strict=True))
+        elif noise_sd is not None:
+            self.noise_sd = _noise(noise_sd)
+        self.reward_range = None if reward_range is None else interval(reward_range, "reward_range")
+
+    @property
+    def labels(self) -> list[Any]:
+        return list(self.arms.index.tolist())
+
+    @property
+    def has_coordinates(self) -> bool:
+        return len(self.arms.columns) > 0
+
+    @property
+    def noise_by_arm(self) -> list[Setting]:
+        """Each arm's `noise_sd`, or NaN if the task gives none."""
+        if isinstance(self.noise_sd, dict):
+            return list(self.noise_sd.values())
+        return [math.nan if self.noise_sd is None else self.noise_sd] * len(self.arms)
+
+    @cached_property
+    def distance(self) -> NDArray[np.float64]:
+        """Euclidean distances between arms; empty without coordinates."""
+        if not self.has_coordinates:
+            return np.empty((0, 0))
+        from scipy.spatial.distance import cdist  # slow to import, and many tasks need none
+
+        points = self.arms.to_numpy(float)
+        return np.asarray(cdist(points, points))
+
+    @cached_property
+    def spacing(self) -> float:
+        """The median distance from an arm to its nearest neighbour; 1 without coordinates."""
+        nearest = [row[row > 0].min() for row in self.distance]
+        return float(np.median(nearest)) if nearest else 1.0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The task as JSON values, for `from_dict`."""
+        by_arm = isinstance(self.noise_sd, dict)
+        return {
+            "labels": self.labels,
+            "coordinates": self.arms.to_dict("list"),
+            "noise_sd": self.noise_by_arm if by_arm else self.noise_sd,
+            "reward_range": self.reward_range,
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Task":
+        noise_sd = stored["noise_sd"]
+        if isinstance(noise_sd, list):
+            noise_sd = dict(zip(stored["labels"], noise_sd, strict=True))
+        arms = pd.DataFrame(stored["coordinates"], index=stored["labels"])
+        return cls(arms, noise_sd, stored["reward_range"])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Task) and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        placed = f"{len(self.arms)} arms at ({listing(self.arms.columns)})"
+        parts = [placed if self.has_coordinates else f"arms [{listing(self.labels)}]"]
+        settings = {"noise_sd": self.noise_sd, "reward_range": self.reward_range}
+        parts += [f"{name}={value!r}" for name, value in settings.items() if value is not None]
+        return f"Task({', '.join(parts)})"
+
+
+def arm_table(arms: Any) -> pd.DataFrame:
+    """Check arms, and return a copy indexed by label, with a column for each coordinate."""
+    if isinstance(arms, Task):
+        return arms.arms
+    if not isinstance(arms, pd.DataFrame):
+        if not pd.api.types.is_list_like(arms, allow_sets=False) or isinstance(arms, Mapping):
+            raise InputError(
+                f"arms is {arms!r}. Give a list of labels, such as [1, 2], or a DataFrame of "
+                "coordinates indexed by label, such as grid(8, 8)."
+            )
+        arms = pd.DataFrame(index=pd.Index(list(arms), dtype=object, tupleize_cols=False))
+    _check_arm_count(len(arms))
+    labels = arms.index.tolist()
+    if arms.index.to_series().isna().any() or not (
+        all(map(is_number, labels)) or all(isinstance(label, str) for label in labels)
+    ):
+        raise InputError(f"Arm labels must be all numbers or all text, but are {listing(labels)}.")
+    texts = pd.Index(map(as_text, labels))
+    if texts.has_duplicates:
+        raise InputError(f"Arm {texts[texts.duplicated()][0]} is listed twice. List each arm once.")
+    table = arms.set_axis(pd.Index(labels, name="arm")).rename(columns=str)
+    for name, column in table.items():
+        if not pd.api.types.is_numeric_dtype(column) or not np.isfinite(column.astype(float)).all():
+            raise InputError(
+                f"The arms' column {name!r} does not give every arm a finite number. Put the "
+                "labels in the index, and keep only coordinates as columns."
+            )
+    if len(table.columns) and table.duplicated().any():
+        twin = table.index[table.duplicated()][0]
+        raise InputError(f"Arm {twin} has the coordinates of an earlier arm. Give each its own.")
+    return table
+
+
+def by_arm(values: Any, labels: list[Any], what: str) -> list[Any]:
+    """The values of a mapping from arms, in the order of `labels`."""
+    find = LabelFinder(labels)
+    placed: dict[int, Any] = {}
+    for label, value in values.items():
+        position = find(label)
+        if position is None:
+            raise InputError(f"{what} names {label!r}, not one of the arms {listing(labels)}.")
+        if position in placed:
+            raise InputError(f"{what} names arm {label!r} twice. Give each arm once.")
+        placed[position] = value
+    if missing := [label for k, label in enumerate(labels) if k not in placed]:
+        raise InputError(f"{what} has nothing for arm {listing(missing)}. Give every arm.")
+    return [placed[k] for k in range(len(labels))]
+
+
+def interval(ends: Any, what: str) -> tuple[float, float]:
+    """Check a (low, high) pair."""
+    pair = list(ends) if pd.api.types.is_list_like(ends) else []
+    if len(pair) != 2 or not all(map(is_number, pair)) or not -math.inf < pair[0] < pair[1] < math.inf:
+        raise InputError(f"{what} is {ends!r}. Give two finite numbers, the lower one first.")
+    return float(pair[0]), float(pair[1])
+
+
+def whole_number(value: Any, what: str, least: int = 1) -> int:
+    """Check a count or a seed."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} is {value!r}. Give a whole number, {least} or more.")
+    return int(value)
+
+
+def _check_arm_count(count: int) -> None:
+    if not 2 <= count <= MAX_ARMS:
+        raise InputError(f"A task needs from 2 to {MAX_ARMS:,} arms, but this one has {count:,}.")
+
+
+def _noise(setting: Any) -> Setting:
+    if isinstance(setting, str):
+        return setting
+    if not is_number(setting) or not 0 <= setting < math.inf:
+        raise InputError(f"noise_sd is {setting!r}. Give a number, 0 or more, or a column's name.")
+    return float(setting)

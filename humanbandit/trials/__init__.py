@@ -1,0 +1,1 @@
+"""The trials table: reading it, checking it, and packing it into arrays."""

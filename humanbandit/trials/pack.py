@@ -1,0 +1,156 @@
+"""Pack a trials table into the flat arrays that compiled code reads. Nothing is padded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from humanbandit.errors import InputError
+from humanbandit.task import Task
+from humanbandit.trials.blocks import run_starts
+from humanbandit.trials.cells import Cells, Codes, combine, first_rows
+from humanbandit.trials.choices import MISSED
+from humanbandit.trials.parse import ParsedTrials, parse_trials
+
+Floats = NDArray[np.float64]
+
+
+class TrialArrays(NamedTuple):
+    """Trials sorted by unit, block and trial. A unit is whatever has one set of parameters."""
+
+    unit_blocks: Codes  # where each unit's blocks start
+    reward_span: Floats  # by unit
+    block_rows: Codes  # where each block's rows start
+    horizon: Floats  # by block
+    menu_starts: Codes  # where each menu starts in menu_arms
+    menu_arms: Codes
+    menu: Codes  # by row, as are the rest
+    choice: Codes  # an arm, or MISSED
+    position: Codes  # of the choice in its menu
+    reward: Floats  # NaN without feedback
+    noise_sd: Floats  # of the chosen arm
+    scored: NDArray[np.bool_]
+
+    @property
+    def unit_rows(self) -> Codes:
+        """Where each unit's rows start, and then where the last one's end."""
+        return self.block_rows[self.unit_blocks]
+
+
+@dataclass(frozen=True)
+class PackedTrials:
+    """The arrays, with what it takes to label results again."""
+
+    arrays: TrialArrays
+    units: pd.Index  # subject, or (subject, condition, …)
+    order: Codes  # the table's row behind each packed row
+    reward_range: Floats  # unit × (low, high); NaN without rewards
+    columns: list[Any]  # those of the table that were used
+
+    @property
+    def n_choices(self) -> Codes:
+        return np.add.reduceat(self.arrays.scored, self.arrays.unit_rows[:-1], dtype=np.int64)
+
+    @property
+    def chance_log_likelihood(self) -> Floats:
+        """By unit, of choosing uniformly among the arms on offer."""
+        arrays = self.arrays
+        by_row = -np.log(np.diff(arrays.menu_starts))[arrays.menu] * arrays.scored
+        return np.add.reduceat(by_row, arrays.unit_rows[:-1])
+
+    def unpack(self, by_row: NDArray[Any]) -> NDArray[Any]:
+        """Put packed rows back in the table's order."""
+        restored = np.empty_like(by_row)
+        restored[self.order] = by_row
+        return restored
+
+
+def reward_span(reward_range: Floats) -> Floats:
+    """The widths of (low, high) rows, with 1 where rewards give no width."""
+    span = reward_range[:, 1] - reward_range[:, 0]
+    return np.where(span > 0, span, 1.0)
+
+
+def pack_trials(trials: pd.DataFrame, task: Task, by: Sequence[Any] = ()) -> PackedTrials:
+    """Check and pack trials, with a unit for each participant and each condition in `by`."""
+    if not isinstance(trials, pd.DataFrame):
+        raise InputError(
+            f"trials must be a DataFrame, not a {type(trials).__name__}. Get one from read_trials."
+        )
+    cells = Cells(trials, "the trials")
+    parsed = parse_trials(cells, task.arms)
+    conditions = [cells.require(name, "by") for name in by]
+    units, unit_of_block = _units(cells, parsed, conditions)
+
+    order = parsed.order
+    if conditions:
+        order = order[np.argsort(unit_of_block[parsed.block[order]], kind="stable")]
+    block_rows = run_starts(parsed.block[order])
+    blocks = parsed.block[order[block_rows[:-1]]]
+    unit_blocks = run_starts(unit_of_block[blocks])
+
+    reward = np.where(parsed.choice == MISSED, np.nan, parsed.reward)
+    if task.reward_range:
+        reward_range = np.tile(task.reward_range, (len(units), 1))
+    else:
+        starts = block_rows[unit_blocks[:-1]]
+        reward_range = np.c_[*(pick.reduceat(reward[order], starts) for pick in (np.fmin, np.fmax))]
+    noise_sd, noise_columns = _noise_sd(cells, task, parsed.choice, ~np.isnan(reward))
+
+    arrays = TrialArrays(
+        unit_blocks=unit_blocks,
+        reward_span=reward_span(reward_range),
+        block_rows=block_rows,
+        horizon=parsed.horizon[blocks],
+        menu_starts=np.cumsum([0, *map(len, parsed.menus)]),
+        menu_arms=np.concatenate(parsed.menus),
+        menu=parsed.menu[order],
+        choice=parsed.choice[order],
+        position=parsed.position[order],
+        reward=reward[order],
+        noise_sd=noise_sd[order],
+        scored=parsed.scored[order],
+    )
+    roles = [column for group in parsed.columns.values() for column in group]
+    used = list(dict.fromkeys([*roles, *conditions, *noise_columns]))
+    return PackedTrials(arrays, units, order, reward_range, used)
+
+
+def _units(cells: Cells, parsed: ParsedTrials, conditions: list[Any]) -> tuple[pd.Index, Codes]:
+    """The units' labels, and each block's unit."""
+    if parsed.columns["subject"][0] in conditions or len(set(conditions)) < len(conditions):
+        raise InputError("by names the subject, or one column twice. Name each condition once.")
+    block_firsts = parsed.order[parsed.block_starts[:-1]]
+    levels = [(parsed.subject, parsed.subjects), *map(cells.labels, conditions)]
+    for column, (codes, _) in zip(conditions, levels[1:], strict=True):
+        if (changes := codes != codes[block_firsts][parsed.block]).any():
+            cells.fail(
+                int(changes.argmax()),
+                f"{column} changes within a block, but a block has one set of parameters. "
+                f"If each {column} starts afresh, add it to block when you read the trials.",
+            )
+    unit_of_block = combine([codes[block_firsts] for codes, _ in levels])
+    if not conditions:
+        return parsed.subjects, unit_of_block
+    rows = block_firsts[first_rows(unit_of_block)]
+    keys = [labels.take(codes[rows]) for codes, labels in levels]
+    return pd.MultiIndex.from_arrays(keys, names=["subject", *conditions]), unit_of_block
+
+
+def _noise_sd(
+    cells: Cells, task: Task, choice: Codes, learned: NDArray[np.bool_]
+) -> tuple[Floats, list[Any]]:
+    """The noise of each row's chosen arm, and the columns that it came from."""
+    settings = task.noise_by_arm
+    noise_sd = np.array([np.nan if isinstance(x, str) else x for x in settings])[choice]
+    columns = []
+    for name in dict.fromkeys(x for x in settings if isinstance(x, str)):
+        columns.append(cells.require(name, "the task's noise_sd"))
+        rows = np.array([x == name for x in settings])[choice] & learned
+        noise_sd[rows] = cells.numbers(columns[-1], "where the arm was not chosen")[rows]
+        if (bad := rows & ~(noise_sd >= 0)).any():
+            cells.fail(int(bad.argmax()), f"{name} is the noise sd here. Make it 0 or more.")
+    return noise_sd, columns

@@ -1,0 +1,142 @@
+"""Read a choice log into the trials table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from humanbandit.files import PathLike, read_csv
+from humanbandit.labels import as_list, as_text
+from humanbandit.task import arm_table
+from humanbandit.trials.cells import Cells
+from humanbandit.trials.choices import MISSED
+from humanbandit.trials.parse import ROLES, ParsedTrials, parse_trials
+
+
+def read_trials(
+    source: PathLike | pd.DataFrame,
+    *,
+    subject: str = "subject",
+    block: str | Sequence[str] | None = None,
+    trial: str | None = None,
+    choice: str | Sequence[str] = "choice",
+    reward: str = "reward",
+    forced: str | None = None,
+    scored: str | None = None,
+    horizon: str | None = None,
+    offered: str | Sequence[str] | None = None,
+    arms: Any = None,
+    missed: Any = None,
+) -> pd.DataFrame:
+    """Read and check a choice log, with a row for each trial.
+
+    Each argument from `subject` to `offered` names a column. Left out, it takes the column of its
+    own name if there is one.
+
+    Parameters
+    ----------
+    source
+        A CSV file, or a DataFrame, which is left unchanged.
+    subject
+        The participant's ID, kept as text.
+    block
+        One or more columns that together name a bandit problem. Beliefs reset at its start.
+        Without any, each participant has one block.
+    trial
+        A number that orders a block's trials. Without it, they count in the order of the rows.
+    choice
+        The chosen arm's label, or a column for each of its coordinates. Empty on a missed trial.
+    reward
+        Empty where there was no feedback.
+    forced
+        True where the choice was instructed: it is learned from, but not scored.
+    scored
+        False where a free choice is to be learned from, but left out of the likelihood.
+    horizon
+        The block's announced number of trials. Without it, the block's length.
+    offered
+        The arms on offer: several columns with an arm in each, or one with lists such as '1;3'.
+    arms
+        The task's arms, to check the choices against. Needed for choices given as coordinates.
+    missed
+        The code, or codes, that `choice` holds on a missed trial.
+
+    Returns
+    -------
+    DataFrame
+        The same rows in the same order: `subject`, `block`, `trial`, `choice`, `reward` and
+        `forced`, then `scored`, `horizon` and `offered` if given, then the source's own columns.
+    """
+    given = (subject, block, trial, choice, reward, forced, scored, horizon, offered)
+    named = dict(zip(ROLES, given, strict=True))
+    cells, parsed = read_log(source, named, arms, missed)
+    table = trials_table(cells, parsed)
+    return table if isinstance(source, pd.DataFrame) else table.reset_index(drop=True)
+
+
+def read_log(
+    source: PathLike | pd.DataFrame, named: dict[str, Any], arms: Any, missed: Any
+) -> tuple[Cells, ParsedTrials]:
+    arms = None if arms is None else arm_table(arms)
+    if isinstance(source, pd.DataFrame):
+        cells = Cells(source, "the table")
+    else:
+        labelled = [as_list(named[role] or role) for role in ("subject", "choice", "offered")]
+        if len(labelled[1]) > 1:
+            del labelled[1]  # coordinates are numbers
+        text_columns = [column for group in labelled for column in group]
+        cells = Cells(read_csv(source, text_columns), Path(source).name)
+    return cells, parse_trials(cells, arms, named, missed)
+
+
+def trials_table(cells: Cells, parsed: ParsedTrials) -> pd.DataFrame:
+    """The standard columns, followed by the source's own."""
+    labels = parsed.arms.index
+    if labels.dtype.kind == "i" and (parsed.choice == MISSED).any():
+        labels = labels.astype("Int64")
+    standard = {
+        "subject": parsed.subjects.take(parsed.subject).array,
+        "block": _block_labels(cells, parsed.columns["block"]),
+        "trial": _trial_numbers(parsed),
+        "choice": labels.array.take(parsed.choice, allow_fill=True),
+        "reward": parsed.reward,
+        "forced": parsed.forced,
+    }
+    if parsed.columns["scored"]:
+        standard["scored"] = parsed.included
+    if parsed.columns["horizon"]:
+        standard["horizon"] = _whole(parsed.horizon[parsed.block])
+    if parsed.columns["offered"]:
+        menus = pd.Series([tuple(labels[menu].tolist()) for menu in parsed.menus])
+        standard["offered"] = menus.to_numpy()[parsed.menu]
+
+    # A column that has a role's name without having that role alone is kept under another name.
+    replaced = [role for role in ROLES if parsed.columns[role] == [role]]
+    own = cells.frame.drop(columns=replaced)
+    displaced = [role if role in standard else cells.find(role) for role in ROLES]
+    own = own.rename(columns={column: f"source_{column}" for column in displaced})
+    return pd.concat([pd.DataFrame(standard, index=own.index), own], axis=1)
+
+
+def _block_labels(cells: Cells, columns: list[Any]) -> Any:
+    if not columns:
+        return 1
+    parts = [cells.labels(column) for column in columns]
+    if len(parts) == 1:
+        return parts[0][1].take(parts[0][0]).array
+    joined, *rest = (labels.map(as_text).take(codes) for codes, labels in parts)
+    for texts in rest:
+        joined = joined + "/" + texts
+    return joined.array
+
+
+def _trial_numbers(parsed: ParsedTrials) -> Any:
+    if parsed.trial is not None:
+        return _whole(parsed.trial)
+    return pd.Series(parsed.block).groupby(parsed.block).cumcount().to_numpy() + 1
+
+
+def _whole(numbers: Any) -> Any:
+    return numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers
