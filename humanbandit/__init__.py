@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from humanbandit.errors import InputError as InputError
     from humanbandit.fitting.mle import fit_mle as fit_mle
     from humanbandit.fitting.result import MLEFit as MLEFit
-    from humanbandit.fitting.result import load as load
+    from humanbandit.fitting.storage import load as load
     from humanbandit.models.delta import SOFTMAX as SOFTMAX
     from humanbandit.models.delta import DeltaRule as DeltaRule
     from humanbandit.models.model import Model as Model
@@ -41,7 +41,7 @@ _HOMES = {
     "Task": "task",
     "fit_mle": "fitting.mle",
     "grid": "task",
-    "load": "fitting.result",
+    "load": "fitting.storage",
     "normal_quantile": "engine.dual",
     "read_trials": "trials.read",
     "simulate": "simulation",

@@ -44,7 +44,9 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
         table = pyarrow.csv.read_csv(
             path,
             pyarrow.csv.ReadOptions(use_threads=False),  # so that errors give the row
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
+            ),
             pyarrow.csv.ConvertOptions(column_types=as_written),
         )
         if pa.binary() in table.schema.types:

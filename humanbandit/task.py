@@ -169,7 +169,11 @@ def by_arm(values: Any, labels: list[Any], what: str) -> list[Any]:
 def interval(ends: Any, what: str) -> tuple[float, float]:
     """Check a (low, high) pair."""
     pair = list(ends) if pd.api.types.is_list_like(ends) else []
-    if len(pair) != 2 or not all(map(is_number, pair)) or not -math.inf < pair[0] < pair[1] < math.inf:
+    if (
+        len(pair) != 2
+        or not all(map(is_number, pair))
+        or not -math.inf < pair[0] < pair[1] < math.inf
+    ):
         raise InputError(f"{what} is {ends!r}. Give two finite numbers, the lower one first.")
     return float(pair[0]), float(pair[1])
 

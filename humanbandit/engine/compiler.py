@@ -118,7 +118,9 @@ def _copy(function: FunctionType, scope: dict[str, Any], closure: Any) -> Functi
     return FunctionType(function.__code__, scope, None, function.__defaults__, closure)
 
 
-def _linked(function: FunctionType, fingerprint: str, done: dict[object, Any]) -> Callable[..., Any]:
+def _linked(
+    function: FunctionType, fingerprint: str, done: dict[object, Any]
+) -> Callable[..., Any]:
     """A copy of `function` that calls compiled copies of the plain functions that it names."""
 
     def compiled(value: object) -> object:

@@ -60,7 +60,9 @@ class Scalar:
 
     def unless(self, condition: ir.Value, other: Scalar | float) -> Scalar:
         """This number, or `other` where the condition holds."""
-        return Scalar(self.builder, self.builder.select(condition, self.lift(other).llvm, self.llvm))
+        return Scalar(
+            self.builder, self.builder.select(condition, self.lift(other).llvm, self.llvm)
+        )
 
     def call(self, name: str, *others: Scalar) -> Scalar:
         """Call a C function or an LLVM intrinsic on doubles."""

@@ -176,7 +176,9 @@ def _getattr(context: Any, builder: ir.IRBuilder, kind: NamesType, names: Any, n
 
 
 @lower_setattr_generic(NamesType)
-def _setattr(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any, name: str) -> None:
+def _setattr(
+    context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any, name: str
+) -> None:
     kind, value = signature.args
     view = kind.members[name]
     if not (_is_single(view) and view.accepts(value)):

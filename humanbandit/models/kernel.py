@@ -20,7 +20,8 @@ from humanbandit.trials.pack import TrialArrays
 
 _NONE = np.empty((0, 0))
 _NO_OUTPUTS = Outputs(_NONE, np.empty((0, 0, 0)), _NONE, _NONE, _NONE)
-_NO_WORLD = World(_NONE, *[np.empty(0)] * 2, np.empty(0, dtype=np.int64), *[np.empty(0)] * 2)
+_EMPTY = np.empty(0)
+_NO_WORLD = World(_NONE, _EMPTY, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
 
 LOOP_STATE = {
     "log_likelihood": State(shape=lambda arms, trials: ()),
@@ -111,7 +112,9 @@ class Kernel:
     def _state(self, wrt: set[str]) -> tuple[NamesType, list[tuple[int, ...]]]:
         """The type of `state` when it carries derivatives by `wrt`, and its arrays' shapes."""
         longest = int(np.diff(self.arrays.block_rows).max())
-        owners = [(part.state, [p.name for p in part.parameters]) for part in (self.learner, self.rule)]
+        owners = [
+            (part.state, [p.name for p in part.parameters]) for part in (self.learner, self.rule)
+        ]
         views, shapes = {}, []
         for arrays, own_parameters in (*owners, (LOOP_STATE, list(wrt))):
             for name, array in arrays.items():

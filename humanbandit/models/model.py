@@ -177,12 +177,12 @@ class Model:
         return [p for p in self._declared.values() if p.default is None or p.name in self._freed]
 
     def _parameter(self, name: str) -> Parameter:
-        if name in ("lam", "distance_cost") and not self.task.has_coordinates:
-            if name == "distance_cost" or name not in self._declared:
-                raise InputError(
-                    f"There is no {name} on arms without coordinates. Leave it out, or give the "
-                    "task a DataFrame of coordinates, such as grid(8, 8)."
-                )
+        spatial = name == "distance_cost" or (name == "lam" and name not in self._declared)
+        if spatial and not self.task.has_coordinates:
+            raise InputError(
+                f"There is no {name} on arms without coordinates. Leave it out, or give the "
+                "task a DataFrame of coordinates, such as grid(8, 8)."
+            )
         if name not in self._declared:
             raise InputError(
                 f"{type(self).__name__} has no parameter {name!r}."
@@ -193,7 +193,9 @@ class Model:
     def _constrain(self, fixed: Mapping[str, float], bounds: Bounds) -> None:
         if not (isinstance(fixed, Mapping | pd.Series) and isinstance(bounds, Mapping)):
             raise InputError('fixed and bounds are dicts: {"mu0": 50} and {"lam": (0.1, 20)}.')
-        self.fixed = self.fixed | {k: checked_value(self._parameter(k), v) for k, v in fixed.items()}
+        self.fixed = self.fixed | {
+            k: checked_value(self._parameter(k), v) for k, v in fixed.items()
+        }
         self.bounds = {name: ends for name, ends in self.bounds.items() if name not in self.fixed}
         for name, ends in bounds.items():
             if self._parameter(name) not in self.parameters:

@@ -97,6 +97,11 @@ class Parameter:
         constrain = _TRANSFORMS[self.transform][2]
         return float(constrain(self.unconstrained(self.typical) + z * self.spread))
 
+    def prior_log_density(self, standard: Any) -> Any:
+        """The default prior's, as a density over the transformed value."""
+        z = (self.unconstrained(standard) - self.unconstrained(self.typical)) / self.spread
+        return -z * z / 2 - math.log(self.spread * math.sqrt(math.tau))
+
     def admits(self, values: Any) -> Any:
         """Which values lie in the domain."""
         inside = (values >= self.domain[0]) & (values <= self.domain[1])

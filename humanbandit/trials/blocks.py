@@ -94,7 +94,7 @@ class Numbering:
         """A column that leaves no trial repeated, without cutting blocks into scraps."""
         fewest_blocks, best = len(blocks) // 2 + 1, None
         for column, codes in self._candidates():
-            n_blocks = combine([blocks, codes]).max() + 1
+            n_blocks = int(combine([blocks, codes]).max()) + 1
             if n_blocks < fewest_blocks and combine([slots, codes]).max() + 1 == len(slots):
                 fewest_blocks, best = n_blocks, column
         return best

@@ -9,7 +9,7 @@ import pandas as pd
 
 from humanbandit.files import PathLike, read_csv
 from humanbandit.labels import as_list, as_text
-from humanbandit.task import arm_table
+from humanbandit.task import Task, arm_table
 from humanbandit.trials.cells import Cells
 from humanbandit.trials.choices import MISSED
 from humanbandit.trials.parse import ROLES, ParsedTrials, parse_trials
@@ -74,6 +74,13 @@ def read_trials(
     cells, parsed = read_log(source, named, arms, missed)
     table = trials_table(cells, parsed)
     return table if isinstance(source, pd.DataFrame) else table.reset_index(drop=True)
+
+
+def used_trials(trials: pd.DataFrame, columns: list[Any], task: Task) -> pd.DataFrame:
+    """Just those columns, in standard form. The rest may identify people, so results keep none."""
+    table = read_trials(trials[columns].reset_index(drop=True), arms=task.arms)
+    untyped = [name for name, kind in table.dtypes.items() if kind == np.object_]
+    return table.astype({name: str for name in untyped if name != "offered"})
 
 
 def read_log(
