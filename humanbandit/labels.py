@@ -25,6 +25,13 @@ def as_number(label: Any) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def as_labels(texts: list[str]) -> list[Any]:
+    """Typed labels as numbers, if they all spell one."""
+    if any(as_number(text) is None for text in texts):
+        return texts
+    return [int(x) if x.is_integer() else x for x in map(float, texts)]
+
+
 def is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 

@@ -35,6 +35,10 @@ _BATCH_CLIMBS = 8_000
 _WORTH_A_THREAD = 1_500_000
 
 
+class NotFittedWarning(UserWarning):
+    """Some participants could not be fitted. The result's `stats` say why."""
+
+
 def fit_mle(
     model: Model,
     trials: pd.DataFrame,
@@ -124,7 +128,7 @@ def fit_mle(
         },
     )
     for failure in fit.failures():
-        warnings.warn(failure, stacklevel=2)
+        warnings.warn(failure, NotFittedWarning, stacklevel=2)
     return fit
 
 

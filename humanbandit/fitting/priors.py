@@ -81,7 +81,7 @@ def _support(name: str, prior: Any, space: Space) -> tuple[float, float]:
     try:
         ends = np.array(prior.support(), dtype=float)
         inner = (prior.icdf if hasattr(prior, "icdf") else prior.ppf)([0.25, 0.75])
-        open_ends = np.isfinite(ends) & ~np.isfinite(prior.logpdf(ends))
+        open_ends = ~np.isfinite(prior.logpdf(np.where(np.isinf(ends), inner, ends)))
     except (AttributeError, TypeError):
         raise InputError(
             f'The prior for {name} is {prior!r}. Give "default", or a continuous scipy.stats '

@@ -101,7 +101,8 @@ class Cells:
             lambda row: f"{column} is empty. Fill it in, or delete the row if it is not a trial.",
         )
         numeric = pd.api.types.is_numeric_dtype(pd.Index(values))
-        spelled = values if numeric else texts
+        whole = [int(x) if isinstance(x, float) and x.is_integer() else x for x in values]
+        spelled = whole if numeric else texts
         ordered = pd.Index(sorted(set(spelled), key=natural_order))
         return ordered.get_indexer(spelled)[codes], ordered
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from humanbandit.errors import InputError, listing
-from humanbandit.labels import LabelFinder, as_number, as_text, natural_order
+from humanbandit.labels import LabelFinder, as_labels, as_number, as_text, natural_order
 from humanbandit.trials.cells import Cells, Codes, combine, first_rows, is_blank
 
 MISSED = -1
@@ -37,9 +37,7 @@ def arms_in(cells: Cells, choice: list[Any], offered: list[Any], missed: list[An
     for column in offered:
         named += [item for cell in cells.distinct(column)[1] for item in _items(cell)]
     missed_codes = LabelFinder(missed)
-    labels: list[Any] = [as_text(cell) for cell in named if not _is_no_choice(cell, missed_codes)]
-    if all(as_number(label) is not None for label in labels):
-        labels = [int(float(x)) if float(x).is_integer() else float(x) for x in labels]
+    labels = as_labels([as_text(cell) for cell in named if not _is_no_choice(cell, missed_codes)])
     return pd.DataFrame(index=sorted(set(labels), key=natural_order))
 
 

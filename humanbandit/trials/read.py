@@ -71,7 +71,8 @@ def read_trials(
     """
     given = (subject, block, trial, choice, reward, forced, scored, horizon, offered)
     named = dict(zip(ROLES, given, strict=True))
-    cells, parsed = read_log(source, named, arms, missed)
+    cells = open_log(source, named)
+    parsed = parse_trials(cells, None if arms is None else arm_table(arms), named, missed)
     table = trials_table(cells, parsed)
     return table if isinstance(source, pd.DataFrame) else table.reset_index(drop=True)
 
@@ -83,19 +84,15 @@ def used_trials(trials: pd.DataFrame, columns: list[Any], task: Task) -> pd.Data
     return table.astype({name: str for name in untyped if name != "offered"})
 
 
-def read_log(
-    source: PathLike | pd.DataFrame, named: dict[str, Any], arms: Any, missed: Any
-) -> tuple[Cells, ParsedTrials]:
-    arms = None if arms is None else arm_table(arms)
+def open_log(source: PathLike | pd.DataFrame, named: dict[str, Any]) -> Cells:
+    """The source's cells, with labels kept as they are written."""
     if isinstance(source, pd.DataFrame):
-        cells = Cells(source, "the table")
-    else:
-        labelled = [as_list(named[role] or role) for role in ("subject", "choice", "offered")]
-        if len(labelled[1]) > 1:
-            del labelled[1]  # coordinates are numbers
-        text_columns = [column for group in labelled for column in group]
-        cells = Cells(read_csv(source, text_columns), Path(source).name)
-    return cells, parse_trials(cells, arms, named, missed)
+        return Cells(source, "the table")
+    labelled = [as_list(named[role] or role) for role in ("subject", "choice", "offered")]
+    if len(labelled[1]) > 1:
+        del labelled[1]  # coordinates are numbers
+    text_columns = [column for group in labelled for column in group]
+    return Cells(read_csv(source, text_columns), Path(source).name)
 
 
 def trials_table(cells: Cells, parsed: ParsedTrials) -> pd.DataFrame:

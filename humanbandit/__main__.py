@@ -1,0 +1,3 @@
+from humanbandit.cli import main
+
+main()

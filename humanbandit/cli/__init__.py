@@ -1,0 +1,72 @@
+"""The `humanbandit` command. Numerical libraries load only once a command runs."""
+
+import re
+import sys
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+from cyclopts.config import Dict
+
+from humanbandit import __version__
+from humanbandit.cli import commands
+from humanbandit.errors import InputError
+
+app = App(
+    name="humanbandit",
+    help="Fit models of human exploration to choice logs from bandit experiments.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_none",
+)
+for _command in (commands.demo, commands.check, commands.fit, commands.simulate):
+    app.command(_command)
+
+
+@app.meta.default
+def _with_config(
+    *tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)],
+    config: Annotated[Path | None, Parameter(help="A TOML file of options.")] = None,
+) -> None:
+    app.config = config and Dict(
+        _read_options(config),
+        source=str(config),
+        use_commands_as_keys=False,
+        allow_unknown=tokens[:1] == ("check",),  # so that it takes the file written for `fit`
+    )
+    app(tokens)
+
+
+def _read_options(path: Path) -> dict[str, Any]:
+    """A TOML file's options, with each table as a list of name=value."""
+    try:
+        options = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from None
+    for option, table in options.items():
+        if isinstance(table, dict):
+            between = ".." if option == "bounds" else ","
+            lists = {name: x if isinstance(x, list) else [x] for name, x in table.items()}
+            options[option] = [f"{name}={between.join(map(str, x))}" for name, x in lists.items()]
+    return options
+
+
+def main(tokens: Sequence[str] | None = None) -> None:
+    try:
+        app.meta(tokens)
+    except InputError as error:
+        sys.exit(f"Error: {_with_options(str(error))}")
+    except OSError as error:
+        sys.exit(f"Error: {error}. Check the path, its permissions and the free space.")
+
+
+def _with_options(message: str) -> str:
+    """Add the command line's spelling to advice such as block=["context", "round"]."""
+
+    def both(match: re.Match[str]) -> str:
+        value = re.sub(r"""[]["']""", "", match[2]).replace(", ", ",")
+        return f"{match[0]} (here, --{match[1]} {value})"
+
+    return re.sub(r"""\b(block|missed|free)=(\[.*?]|".*?"|'.*?'|-?[\d.]*\d)""", both, message)

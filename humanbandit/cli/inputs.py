@@ -1,0 +1,148 @@
+"""Turn the text of options into tasks, models, trials and bandits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from humanbandit.cli.options import Columns, ModelOptions, TaskOptions
+from humanbandit.errors import InputError, listing
+from humanbandit.files import read_csv
+from humanbandit.labels import LabelFinder, as_labels, as_number, as_text
+from humanbandit.task import Task, arm_table, grid
+from humanbandit.trials.cells import Cells
+from humanbandit.trials.parse import ParsedTrials, parse_trials
+from humanbandit.trials.read import open_log
+
+
+def number(text: str, option: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{option} has {text!r} where it needs a number.") from None
+
+
+def pairs(items: Sequence[str] | None, option: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in items or ():
+        name, equals, value = map(str.strip, item.partition("="))
+        if not equals:
+            raise InputError(f"{option} has {item!r}. Write each item as name=value.")
+        if name in found:
+            raise InputError(f"{option} names {name} twice. Give it once.")
+        found[name] = value
+    return found
+
+
+def numbers_by_name(items: Sequence[str] | None, option: str) -> dict[str, float]:
+    return {name: number(text, option) for name, text in pairs(items, option).items()}
+
+
+def _span(text: str, option: str) -> tuple[float, float]:
+    low, dots, high = text.partition("..")
+    if not dots:
+        raise InputError(f"{option} has {text!r}. Write a range as low..high, such as 0.1..20.")
+    return number(low, option), number(high, option)
+
+
+def arms_from(options: TaskOptions) -> pd.DataFrame | None:
+    if sum(x is not None for x in (options.arms, options.grid, options.coordinates)) > 1:
+        raise InputError("Give just one of --arms, --grid and --coordinates.")
+    if options.grid is not None:
+        if not (size := re.fullmatch(r"(\d+) *[xX×] *(\d+)", options.grid.strip())):
+            raise InputError(f"--grid is {options.grid!r}. Give the width and height, as in 8x8.")
+        return grid(int(size[1]), int(size[2]))
+    if options.coordinates:
+        table = read_csv(options.coordinates)
+        if len(table.columns) < 2 or str(table.columns[0]).lower() == "x":
+            raise InputError(f"{options.coordinates} needs a column of labels, then coordinates.")
+        return arm_table(table.set_index(table.columns[0]))
+    return None if options.arms is None else arm_table(as_labels(options.arms))
+
+
+def noise_from(items: list[str] | None, option: str) -> Any:
+    def setting(text: str) -> float | str:
+        return text if as_number(text) is None else float(text)
+
+    if not items or (len(items) == 1 and "=" not in items[0]):
+        return setting(items[0]) if items else None
+    return {arm: setting(text) for arm, text in pairs(items, option).items()}
+
+
+def task_from(options: TaskOptions) -> Task:
+    if (arms := arms_from(options)) is None:
+        # Taking them from the log would lose unchosen arms, and make an arm of a code for missed.
+        raise InputError("Name every arm with --arms 1,2, --grid 8x8 or --coordinates arms.csv.")
+    ends: Any = options.reward_range and [number(x, "--reward-range") for x in options.reward_range]
+    return Task(arms, noise_from(options.noise_sd, "--noise-sd"), ends)
+
+
+def model_from(options: ModelOptions, task: Task) -> Any:
+    from humanbandit.models.catalog import model_named  # `check` needs no compiler
+
+    return model_named(options.model)(
+        task,
+        fixed=numbers_by_name(options.fixed, "--fixed"),
+        free=options.free or (),
+        bounds={k: _span(v, "--bounds") for k, v in pairs(options.bounds, "--bounds").items()},
+        extras=options.extras or (),
+    )
+
+
+def read_log(path: Path, columns: Columns, arms: pd.DataFrame | None) -> tuple[Cells, ParsedTrials]:
+    named = asdict(columns)
+    cells = open_log(path, named)
+    keep = np.ones(len(cells.frame), dtype=bool)
+    for name, wanted in pairs(columns.where, "--where").items():
+        keep &= _matching(cells, cells.require(name, "--where"), wanted)
+    if columns.where:
+        if not keep.any():
+            raise InputError(f"No row of {cells.name} meets every --where. Loosen one.")
+        print(f"--where keeps {keep.sum():,} of {len(keep):,} rows.")
+        cells = replace(cells, frame=cells.frame[keep])
+    return cells, parse_trials(cells, arms, named, columns.missed)
+
+
+def _matching(cells: Cells, column: Any, wanted: str) -> Any:
+    codes, values = cells.distinct(column)
+    numbers = np.array([as_number(value) for value in values], dtype=float)
+    matches = np.zeros(len(values), dtype=bool)
+    for item in wanted.split(","):
+        if ".." in item:
+            low, high = _span(item, "--where")
+            found = (low <= numbers) & (numbers <= high)
+        else:
+            find = LabelFinder([item.casefold()])
+            found = np.array([find(as_text(value).casefold()) == 0 for value in values], bool)
+        if not found.any():
+            raise InputError(f"No row has {column} {item!r}. Choose from {listing(values)}.")
+        matches |= found
+    return matches[codes]
+
+
+def _is_file(items: list[str]) -> bool:
+    return len(items) == 1 and "=" not in items[0] and as_number(items[0]) is None
+
+
+def params_from(items: list[str], names: list[str]) -> dict[str, float] | pd.DataFrame:
+    """Values, or a file of them in which the columns before the parameters are the index."""
+    if not _is_file(items):
+        return numbers_by_name(items, "--params")
+    cells = Cells(read_csv(items[0], ["subject"]), items[0])
+    subject = cells.require("subject", "the participant's ID")
+    first = min(cells.frame.columns.get_loc(cells.require(name, "a parameter")) for name in names)
+    conditions = [column for column in cells.frame.columns[:first] if column != subject]
+    return cells.frame.rename(columns={subject: "subject"}).set_index(["subject", *conditions])
+
+
+def means_from(items: list[str]) -> Any:
+    """Numbers, or a file with the arms as its header and a row for each landscape."""
+    if _is_file(items):
+        return read_csv(items[0]).reset_index(drop=True)
+    if "=" in items[0]:
+        return numbers_by_name(items, "--means")
+    return [number(item, "--means") for item in items]

@@ -1,0 +1,74 @@
+"""The options that commands share. They have the API's names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter, Token
+
+
+def _items(kind: Any, tokens: Sequence[Token]) -> list[str]:
+    return [item.strip() for token in tokens for item in token.value.split(",")]
+
+
+_LIST = Parameter(converter=_items, allow_leading_hyphen=True, json_list=False, metavar="A,B")
+Items = Annotated[list[str] | None, _LIST]
+Pairs = Annotated[Items, Parameter(metavar="NAME=VALUE")]
+
+
+@Parameter(name="*", group="Columns of the log")
+@dataclass(kw_only=True)
+class Columns:
+    subject: str = "subject"
+    "The participant's ID."
+    block: Items = None
+    "The columns that together name a bandit problem."
+    trial: str | None = None
+    "The number that orders a block's trials."
+    choice: Items = None
+    "The chosen arm's label, or a column for each coordinate."
+    reward: str = "reward"
+    "Empty where there was no feedback."
+    forced: str | None = None
+    "True where the choice was instructed."
+    scored: str | None = None
+    "False where a choice is left out of the likelihood."
+    horizon: str | None = None
+    "The block's announced number of trials."
+    offered: Items = None
+    "The arms on offer."
+    missed: Items = None
+    "The codes that the choice column holds on a missed trial."
+    where: Annotated[list[str] | None, Parameter(metavar="COLUMN=VALUES")] = None
+    "Read only some rows, as in context=spatial, group=a,b or round=1..9. Can be repeated."
+
+
+@Parameter(name="*", group="Task")
+@dataclass(kw_only=True)
+class TaskOptions:
+    arms: Items = None
+    "The labels of all the arms, chosen or not."
+    grid: Annotated[str | None, Parameter(metavar="8x8")] = None
+    "Arms on a grid, with coordinates that count from 0."
+    coordinates: Path | None = None
+    "A CSV file with the arms' labels in its first column, and coordinates in the rest."
+    noise_sd: Items = None
+    "The noise that participants expect: a number or a column, or one by arm, as in 1=0,2=sd2."
+    reward_range: Annotated[Items, Parameter(metavar="LOW,HIGH")] = None
+    "The lowest and highest reward."
+
+
+@Parameter(name="*", group="Model")
+@dataclass(kw_only=True)
+class ModelOptions:
+    model: str = "ucl"
+    "A built-in model, such as ucl or delta."
+    fixed: Pairs = None
+    "Parameters to hold, as in mu0=50,lam=2."
+    free: Items = None
+    "Parameters to fit that are otherwise held, such as c, noise_sd or v0."
+    bounds: Pairs = None
+    "Limits in place of the defaults, as in lam=0.1..20."
+    extras: Items = None
+    "Any of lapse, stickiness and distance_cost."

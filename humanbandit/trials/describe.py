@@ -1,0 +1,54 @@
+"""Say in words what was read from a log."""
+
+import numpy as np
+
+from humanbandit.errors import counted, listing
+from humanbandit.trials.cells import Cells, Codes
+from humanbandit.trials.choices import MISSED
+from humanbandit.trials.parse import ParsedTrials
+
+
+def describe(cells: Cells, parsed: ParsedTrials) -> str:
+    chose, firsts = parsed.choice != MISSED, parsed.order[parsed.block_starts[:-1]]
+    rewards = parsed.reward[chose & ~np.isnan(parsed.reward)]
+    labels = parsed.arms.index
+    unchosen = labels[np.bincount(parsed.choice[chose], minlength=len(labels)) == 0]
+    used = [column for group in parsed.columns.values() for column in group]
+    lines = {
+        "Participants": f"{len(parsed.subjects):,} ({listing(parsed.subjects, 6)})",
+        "Blocks": f"{len(firsts):,} ({_range(np.bincount(parsed.subject[firsts]))} each)",
+        "Trials": f"{len(chose):,} ({_range(np.diff(parsed.block_starts))} a block)",
+        "  scored": f"{parsed.scored.sum():,}",
+        "  missed": f"{(~chose).sum():,}",
+        "  forced": f"{(chose & parsed.forced).sum():,}",
+        "  excluded": f"{(chose & ~parsed.forced & ~parsed.included).sum():,}",
+        "  no feedback": f"{chose.sum() - len(rewards):,}",
+        "Arms": f"{len(labels):,} ({listing(labels, 8)})",
+        "  never chosen": listing(unchosen) or "none",
+        "Rewards": f"{rewards.min():g} to {rewards.max():g}" if len(rewards) else "none",
+        "Gaps": _gaps(cells, parsed),
+        "Columns": "; ".join(f"{k}: {listing(v)}" for k, v in parsed.columns.items() if v),
+        "  not used": listing((c for c in cells.frame.columns if c not in used), 30) or "none",
+    }
+    return "\n".join([cells.name, *(f"{label:<16}{text}" for label, text in lines.items())])
+
+
+def _range(counts: Codes) -> str:
+    low, high = counts.min(), counts.max()
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _gaps(cells: Cells, parsed: ParsedTrials) -> str:
+    """Where trial numbers jump. A deleted row changes the beliefs and t."""
+    if parsed.trial is None:
+        return "unknown without a trial column"
+    numbers, starts = parsed.trial[parsed.order], parsed.block_starts[:-1]
+    before = np.r_[np.nan, numbers[:-1]]
+    # A block starts from the log's lowest number, unless it carries on from the block before.
+    carries_on = numbers[starts] == before[starts] + 1
+    before[starts] = np.where(carries_on, before[starts], numbers.min() - 1)
+    rows = np.sort(parsed.order[numbers - before > 1])
+    if not rows.size:
+        return "none in the trial numbers"
+    places = listing(cells.frame.index[rows], 8)
+    return f"{counted(len(rows), 'jump')} in the trial numbers, just before row {places}"

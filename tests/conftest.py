@@ -1,0 +1,46 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import humanbandit as hb
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = os.environ.get("HUMANBANDIT_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("HUMANBANDIT_DATA does not name the folder of public data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def wu(public_data):
+    """Wu et al. 2020: the spatial context, without the bonus round."""
+    trials = hb.read_trials(
+        public_data / "wu2020/choices.csv",
+        subject="id",
+        block=["context", "round"],
+        choice=["x", "y"],
+        reward="z",
+        arms=hb.grid(8, 8),
+    )
+    return trials.query("context == 'spatial' and round <= 9")
+
+
+@pytest.fixture(scope="session")
+def two_arms():
+    return hb.read_trials(
+        ROOT / "data/simulated_two_arms.csv",
+        subject="id",
+        block=["pace", "game"],
+        choice="key",
+        reward="points",
+    )
+
+
+@pytest.fixture(scope="session")
+def ucl():
+    return hb.SoftmaxUCL(hb.Task(["left", "right"], noise_sd=3))

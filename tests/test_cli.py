@@ -1,0 +1,111 @@
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+import humanbandit as hb
+from humanbandit.cli import main
+
+COLUMNS = "--subject id --block pace,game --choice key --reward points"
+FIT = f"fit log.csv {COLUMNS} --arms left,right --noise-sd 3"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "data/simulated_two_arms.csv", "log.csv")
+
+    def run(command):
+        main(shlex.split(command))
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize("command", [[], ["fit"]])
+def test_help_imports_no_numerical_library(command):
+    arguments = [sys.executable, "-X", "importtime", "-m", "humanbandit", *command, "--help"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "cyclopts" in imported
+    assert not imported & {"numpy", "pandas", "scipy", "numba", "pyarrow"}
+
+
+def test_the_demo_recovers_the_truth(run):
+    output = run("demo -o out")
+    assert int(output.split(" of these 20")[0].split()[-1]) >= 17
+    assert hb.load("out/fit.nc").params.shape == (5, 4)
+
+
+def test_fit_matches_the_api_from_options_and_from_a_file(run, tmp_path, ucl, two_arms):
+    trials = two_arms.query("game <= 8 and id != 'sim2'")
+    options = {"fixed": {"mu0": -1}, "bounds": {"gamma": (0.15, 5)}}
+    expected = hb.fit_mle(ucl, trials, by="pace", **options).params
+    run(
+        f"{FIT} --by pace --fixed mu0=-1 --bounds gamma=0.15..5 "
+        "--where game=1..8 --where id=sim1,sim3,sim4 -o a"
+    )
+    (tmp_path / "fit.toml").write_text(
+        'by = "pace"\nnoise_sd = 99\nfixed = {mu0 = -1}\nbounds = {gamma = [0.15, 5]}\n'
+        'where = {game = "1..8", id = ["sim1", "sim3", "sim4"]}\n'
+    )
+    run(f"{FIT} --config fit.toml -o b")
+    for folder in "ab":
+        pd.testing.assert_frame_equal(hb.load(f"{folder}/fit.nc").params, expected)
+        pd.testing.assert_frame_equal(
+            pd.read_csv(f"{folder}/params.csv", index_col=[0, 1]), expected
+        )
+
+
+def test_simulate_plays_a_fits_parameters(run, ucl):
+    run(f"{FIT} --by pace -o out")
+    run(
+        "simulate --arms left,right --noise-sd 3 --params out/params.csv --means -1,4 "
+        "--blocks 2 --trials 5 --seed 1 -o out"
+    )
+    params, bandit = hb.load("out/fit.nc").params, hb.GaussianBandit([-1, 4], 3)
+    expected = hb.simulate(ucl, bandit, params, blocks=2, trials=5, seed=1)
+    pd.testing.assert_frame_equal(pd.read_csv("out/trials.csv"), expected)
+
+
+def test_check_counts_each_kind_of_trial_and_finds_gaps(run, tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "subject,trial,choice,reward,forced,rt\n"
+        "a,1,1,5,yes,1\na,2,0,0,no,1\na,4,2,,no,1\nb,1,2,9,no,1\n"
+    )
+    lines = {
+        " ".join(line.split()) for line in run("check log.csv --arms 1,2,3 --missed 0").split("\n")
+    }
+    assert lines >= {
+        *("Participants 2 (a, b)", "Trials 4 (1 to 3 a block)", "Rewards 5 to 9"),
+        *("scored 2", "missed 1", "forced 1", "no feedback 1", "never chosen 3", "not used rt"),
+        "Gaps 1 jump in the trial numbers, just before row 4",
+    }
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (FIT.replace("pace,game", "game"), "--block pace,game"),
+        (FIT.replace("log.csv", "gone.csv"), "Cannot read gone.csv"),
+        (f"fit log.csv {COLUMNS}", "Name every arm"),
+        (f"{FIT} --model delt", "Did you mean 'delta'"),
+        (f"{FIT} --fixed mu0", "name=value"),
+        (f"{FIT} --where pace=slow", "Choose from calm, rushed"),
+        (f"{FIT} -o log.csv", "Check the path"),
+        (f"{FIT} --config log.csv", "not TOML"),
+    ],
+)
+def test_bad_input_exits_with_a_message(run, command, message):
+    with pytest.raises(SystemExit, match=message):
+        run(command)
+
+
+def test_results_never_replace_the_log(run):
+    shutil.copy("log.csv", "summary.csv")
+    with pytest.raises(SystemExit, match="would replace the input"):
+        run(FIT.replace("log.csv", "summary.csv") + " -o .")

@@ -1,0 +1,159 @@
+"""What must hold for every model."""
+
+import itertools
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from cases import CASES, awkward_trials
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import humanbandit as hb
+from humanbandit.fitting.space import Space
+from humanbandit.models.catalog import MODELS
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request):
+    return CASES[request.param]
+
+
+@pytest.fixture(scope="module")
+def trials(case):
+    return case.simulate(subjects=3, blocks=30, trials=12)
+
+
+@pytest.fixture(scope="module")
+def fit(case, trials):
+    return hb.fit_mle(case.model(), trials, n_jobs=1)
+
+
+def test_every_built_in_model_has_a_case():
+    assert set(MODELS.values()) <= {type(case.model()) for case in CASES.values()}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_trials_agree_with_the_oracle(case, seed):
+    model = case.model()
+    trials = awkward_trials(model.task.labels, seed)
+    before = trials.copy()
+    expected, probabilities, values = oracle.run(
+        case.oracle, model.task, trials, case.theta | case.held
+    )
+    assert_allclose(model.log_likelihood(trials, case.theta), expected, rtol=0, atol=1e-8)
+    assert_allclose(model.probabilities(trials, case.theta), probabilities, rtol=0, atol=1e-8)
+
+    regressors = model.regressors(trials, case.theta)
+    assert_allclose(regressors["entropy"], stats.entropy(probabilities, axis=1), atol=1e-8)
+    for index, row in trials.dropna(subset="choice").iterrows():
+        value, found = values.loc[index], regressors.loc[index]
+        other = value[[arm for arm in row["offered"] if arm != row["choice"]]].max()
+        assert_allclose(
+            found[["value", "other_value", "prediction_error"]].astype(float),
+            [value[row["choice"]], other, row["reward"] - value[row["choice"]]],
+            atol=1e-8,
+        )
+    pd.testing.assert_frame_equal(trials, before)
+
+
+def test_scores_agree_with_finite_differences(case):
+    model, step = case.model(), 1e-5
+    trials = awkward_trials(model.task.labels, 0)
+    score = model.score(trials, case.theta)
+    for name, value in case.theta.items():
+        up, down = (
+            model.log_likelihood(trials, case.theta | {name: value + change})
+            for change in (step, -step)
+        )
+        assert_allclose(score[name], (up - down) / (2 * step), rtol=1e-6, atol=1e-7)
+
+
+def test_simulated_choices_follow_the_probabilities(case):
+    model, trials = case.model(), case.simulate(subjects=40, blocks=20, trials=12)
+
+    def misfit(theta):
+        """How far, in standard errors, counts stray within bands of predicted probability."""
+        predicted = model.probabilities(trials, theta)
+        chosen = trials["choice"].to_numpy()[:, None] == predicted.columns.to_numpy()
+        p = predicted.to_numpy().ravel()
+        band = np.digitize(p, np.quantile(p, [0.2, 0.4, 0.6, 0.8]))
+        excess, variance = (np.bincount(band, x) for x in (chosen.ravel() - p, p * (1 - p)))
+        return np.abs(excess / np.sqrt(variance + 1)).max()
+
+    precision = "gamma" if "gamma" in case.theta else "beta"
+    assert misfit(case.theta) < 3.5
+    assert misfit(case.theta | {precision: 1.5 * case.theta[precision]}) > 5
+
+
+def assert_same_fit(fit, other, rescale=lambda name, values: values):
+    assert_allclose(other.stats["log_likelihood"], fit.stats["log_likelihood"], atol=1e-5)
+    ours, theirs = (x.summary().set_index("parameter") for x in (fit, other))
+    assert ours["identified"].tolist() == theirs["identified"].tolist()
+    for name in fit.params:
+        expected = rescale(name, ours.loc[name, ["estimate", "lower", "upper"]].to_numpy())
+        width = expected[:, [2]] - expected[:, [1]]
+        found = theirs.loc[name, ["estimate", "lower", "upper"]].to_numpy()
+        assert_allclose(found / width, expected / width, atol=0.01, err_msg=name)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(0.001, 0), (250, -10_000)])
+def test_fit_ignores_the_rewards_unit_and_offset(case, trials, fit, scale, offset):
+    moved = trials.assign(reward=scale * trials["reward"] + offset)
+    powers = {"mu0": 1, "var0": 2, "noise_sd": 1, "gamma": -1, "beta": -1}
+
+    def rescale(name, values):
+        return values * scale ** powers.get(name, 0) + offset * (name == "mu0")
+
+    assert_same_fit(fit, hb.fit_mle(case.model(scale, offset), moved), rescale)
+
+
+def test_fit_ignores_the_arms_labels(case, trials, fit):
+    names = dict(zip(case.arms.index, "fbdeac", strict=False))
+    model = case.model(arms=case.arms.rename(index=names).sort_index())
+    assert_same_fit(fit, hb.fit_mle(model, trials.assign(choice=trials["choice"].map(names))))
+
+
+def test_fit_ignores_the_order_of_rows(case, trials, fit):
+    shuffled = hb.fit_mle(case.model(), trials.sample(frac=1, random_state=0))
+    pd.testing.assert_frame_equal(shuffled.summary(), fit.summary(), check_exact=True)
+
+
+def test_fit_ignores_the_other_participants(case, trials, fit):
+    alone = hb.fit_mle(case.model(), trials.query("subject == '2'")).summary()
+    among = fit.summary().query("subject == '2'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(alone, among, check_exact=True)
+
+
+def test_fit_ignores_n_jobs(case, trials, fit, monkeypatch):
+    monkeypatch.setattr("humanbandit.fitting.mle._WORTH_A_THREAD", 1)
+    threaded = hb.fit_mle(case.model(), trials, n_jobs=3)
+    pd.testing.assert_frame_equal(threaded.summary(), fit.summary(), check_exact=True)
+
+
+def test_fit_beats_the_truth(case, trials, fit):
+    truth = case.model().log_likelihood(trials, case.theta).groupby(trials["subject"]).sum()
+    assert (fit.stats["log_likelihood"] > truth).all()
+    assert fit.stats["converged"].all()
+
+
+def test_values_are_finite_throughout_the_bounds(case):
+    model = case.model()
+    one = awkward_trials(model.task.labels, 1).query("subject == '7'")
+    bounds = Space.of(model, np.array([[one["reward"].min(), one["reward"].max()]])).bounds[:, 0]
+    levels = [
+        [*ends, case.theta[name]]
+        for name, ends in zip(model.parameter_names, bounds.T, strict=True)
+    ]
+    corners = pd.DataFrame(itertools.product(*levels), columns=model.parameter_names)
+    theta = corners.sample(min(len(corners), 500), random_state=0)
+    if "lam" in theta:
+        theta = pd.concat([theta, theta.assign(lam=0), theta.assign(lam=np.inf)], ignore_index=True)
+    trials = one.drop(columns="subject").merge(pd.Series(theta.index, name="subject"), "cross")
+    scored = trials["choice"].notna() & trials["scored"] & ~trials["forced"]
+    assert np.isfinite(model.log_likelihood(trials, theta)[scored]).all()
+    assert np.isfinite(model.score(trials, theta)[scored]).all(axis=None)
+    assert_allclose(model.probabilities(trials, theta).sum(axis=1), 1)
+    beliefs = model.regressors(trials, theta)[["value", "bonus", "entropy"]]
+    assert np.isfinite(beliefs[scored]).all(axis=None)

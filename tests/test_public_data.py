@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import humanbandit as hb
+from humanbandit.cli import main
+from humanbandit.fitting.space import Space
+
+MODEL = hb.SoftmaxUCL(hb.Task(hb.grid(8, 8), noise_sd=1))
+
+
+@pytest.fixture(scope="module")
+def fit(wu):
+    return hb.fit_mle(MODEL, wu)
+
+
+def test_the_likelihood_matches_an_independent_implementation(wu):
+    by_trial = MODEL.log_likelihood(wu, {"mu0": 50, "var0": 100, "gamma": 0.1, "lam": 2})
+    assert by_trial.sum() == pytest.approx(-70703.343263, abs=1e-6)
+    assert by_trial[wu["subject"] == "1"].sum() == pytest.approx(-560.799190, abs=1e-6)
+
+
+def test_the_search_reaches_the_optima_of_64_starts(fit, public_data):
+    reference = pd.read_csv(public_data / "wu2020/reference_ucl_fits.csv", dtype={"id": str})
+    shortfall = reference.set_index("id")["log_likelihood"] - fit.stats["log_likelihood"]
+    assert shortfall.count() == 129
+    assert (shortfall > 0.1).sum() <= 1
+    assert fit.stats["converged"].all()
+
+
+def test_the_default_bounds_hold_those_of_the_reference(fit):
+    lower, upper = Space.of(MODEL, fit.stats[["reward_low", "reward_high"]].to_numpy()).bounds
+    assert np.all(lower <= [-100, 0.01, 0.001, 0.05])
+    assert np.all(upper >= [200, 1e5, 10, 100])
+
+
+def test_the_command_fits_everyone(fit, public_data, tmp_path):
+    options = (
+        "--subject id --block context,round --trial trial --choice x,y --reward z --grid 8x8 "
+        "--noise-sd 1 --model ucl --method mle --where context=spatial --where round=1..9"
+    )
+    main(["fit", str(public_data / "wu2020/choices.csv"), *options.split(), "-o", str(tmp_path)])
+    pd.testing.assert_frame_equal(hb.load(tmp_path / "fit.nc").params, fit.params)
