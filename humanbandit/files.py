@@ -66,6 +66,8 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
             "with one cell for each column."
         ) from None
     frame = table.to_pandas().rename(columns=str.strip)
+    if any(frame.iloc[:, k].str.contains("[\r\n]").any() for k in _text_positions(frame)):
+        _check_quotes(path, separator)
     frame.index += 2
     blank = frame.isna()
     for position in _text_positions(frame):
@@ -75,6 +77,22 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
             frame.isetitem(position, cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True))
     keep_column = (frame.columns != "") | ~blank.all().to_numpy()
     return frame.loc[~blank.all(axis=1), keep_column]
+
+
+def _check_quotes(path: Path, separator: str) -> None:
+    """Refuse a quotation mark left open, after which Arrow reads whole rows as one cell."""
+    row, limit = 1, csv.field_size_limit(2**31 - 1)
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            for _ in csv.reader(file, delimiter=separator, strict=True):
+                row += 1
+    except csv.Error:
+        raise InputError(
+            f"{path.name} row {row}: a cell starts with a quotation mark but does not end with "
+            "one, so it can swallow the rows below. Close the quotation, or delete the mark."
+        ) from None
+    finally:
+        csv.field_size_limit(limit)
 
 
 def write_csv(table: pd.DataFrame, path: PathLike) -> None:

@@ -120,3 +120,11 @@ def test_text_written_for_a_spreadsheet_stays_text_and_reads_back(tmp_path):
         "-3,3.0",
     ]
     pd.testing.assert_frame_equal(read_csv(tmp_path / "out.csv").reset_index(drop=True), table)
+
+
+@pytest.mark.parametrize("later", ["fine", '"again'])
+def test_an_open_quotation_mark_never_swallows_rows(read, later):
+    log = f'subject,choice,reward,note\na,1,1,"two\nlines"\na,2,2,"oops\na,1,3,{later}\n'
+    with pytest.raises(hb.InputError, match=r"row 3: .*quotation mark"):
+        read(log)
+    assert len(read(log.replace('"oops', "oops").replace('"again', "again"))) == 3
