@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -36,8 +37,9 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
             header = file.readline()
             if not header.strip() and not file.read().strip():
                 raise InputError(f"{path.name} is empty. It needs a header and a row of data.")
-        separator = csv.Sniffer().sniff(header, ",;\t|").delimiter
-        names = next(csv.reader([header], delimiter=separator))
+            separator = max(",;\t|", key=lambda mark: len(_header(file, mark)))
+            if len(names := _header(file, separator)) < 2:
+                raise csv.Error
         wanted = set(map(column_key, text_columns))
         as_written = {name: pa.string() for name in names if column_key(name) in wanted}
         # Arrow refuses a row with too few cells, where pandas would pad it in silence.
@@ -77,6 +79,11 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
             frame.isetitem(position, cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True))
     keep_column = (frame.columns != "") | ~blank.all().to_numpy()
     return frame.loc[~blank.all(axis=1), keep_column]
+
+
+def _header(file: TextIO, separator: str) -> list[str]:
+    file.seek(0)
+    return next(csv.reader(file, delimiter=separator))
 
 
 def _check_quotes(path: Path, separator: str) -> None:

@@ -128,3 +128,12 @@ def test_an_open_quotation_mark_never_swallows_rows(read, later):
     with pytest.raises(hb.InputError, match=r"row 3: .*quotation mark"):
         read(log)
     assert len(read(log.replace('"oops', "oops").replace('"again', "again"))) == 3
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("name", ['"two\nlines"', "rt (s, raw)"])
+def test_an_awkward_column_name_changes_nothing_else(read, separator, name):
+    name = f'"{name}"' if separator in name else name
+    rows = [[name, "subject", "choice", "reward"], ["1", "007", "2", "3"]]
+    trials = read("".join(separator.join(row) + "\n" for row in rows))
+    assert trials.loc[0, ["subject", "choice", "reward"]].tolist() == ["007", 2, 3]
