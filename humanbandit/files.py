@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -32,6 +32,12 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
     Cells in `text_columns` stay as they are written.
     """
     path = Path(path).expanduser()
+    skipped = []
+
+    def skip_if_blank(row: Any) -> str:
+        skipped.append(row.number)
+        return "error" if row.text.strip() else "skip"
+
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             header = file.readline()
@@ -47,7 +53,10 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
             path,
             pyarrow.csv.ReadOptions(use_threads=False),  # so that errors give the row
             pyarrow.csv.ParseOptions(
-                delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
+                delimiter=separator,
+                ignore_empty_lines=False,
+                newlines_in_values=True,
+                invalid_row_handler=skip_if_blank,
             ),
             pyarrow.csv.ConvertOptions(column_types=as_written),
         )
@@ -70,7 +79,7 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
     frame = table.to_pandas().rename(columns=str.strip)
     if any(frame.iloc[:, k].str.contains("[\r\n]").any() for k in _text_positions(frame)):
         _check_quotes(path, separator)
-    frame.index += 2
+    frame.index = pd.RangeIndex(2, 2 + len(frame) + len(skipped)).difference(skipped)
     blank = frame.isna()
     for position in _text_positions(frame):
         cells = frame.iloc[:, position]

@@ -137,3 +137,10 @@ def test_an_awkward_column_name_changes_nothing_else(read, separator, name):
     rows = [[name, "subject", "choice", "reward"], ["1", "007", "2", "3"]]
     trials = read("".join(separator.join(row) + "\n" for row in rows))
     assert trials.loc[0, ["subject", "choice", "reward"]].tolist() == ["007", 2, 3]
+
+
+def test_a_line_of_spaces_is_skipped_but_counted(read):
+    spaced = CLEAN.replace("007,1,2", "   \n007,1,2")
+    pd.testing.assert_frame_equal(read(spaced), read(CLEAN))
+    with pytest.raises(hb.InputError, match="row 4: reward is 'six'"):
+        read(spaced.replace("6.5", "six"))
