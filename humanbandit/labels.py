@@ -18,6 +18,8 @@ def as_text(label: object) -> str:
 
 def as_number(label: Any) -> float | None:
     """The finite number that a label spells, if any."""
+    if isinstance(label, str) and "_" in label:  # Python reads '1_2' as 12
+        return None
     try:
         number = float(label)
     except (TypeError, ValueError):

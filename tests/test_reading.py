@@ -144,3 +144,9 @@ def test_a_line_of_spaces_is_skipped_but_counted(read):
     pd.testing.assert_frame_equal(read(spaced), read(CLEAN))
     with pytest.raises(hb.InputError, match="row 4: reward is 'six'"):
         read(spaced.replace("6.5", "six"))
+
+
+def test_labels_with_underscores_are_not_numbers(read):
+    assert read(HEADER + "a,1,1,1_11,5\na,1,2,11_1,5\n")["choice"].tolist() == ["1_11", "11_1"]
+    with pytest.raises(hb.InputError, match="choice 1_2 is not one of the arms"):
+        read(HEADER + "a,1,1,1_2,5\n", arms=hb.grid(4, 4))
