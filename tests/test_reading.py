@@ -150,3 +150,10 @@ def test_labels_with_underscores_are_not_numbers(read):
     assert read(HEADER + "a,1,1,1_11,5\na,1,2,11_1,5\n")["choice"].tolist() == ["1_11", "11_1"]
     with pytest.raises(hb.InputError, match="choice 1_2 is not one of the arms"):
         read(HEADER + "a,1,1,1_2,5\n", arms=hb.grid(4, 4))
+
+
+def test_a_block_in_the_index_is_not_ignored():
+    log = pd.DataFrame({"subject": "a", "block": [1, 2], "choice": 1, "reward": 0})
+    with pytest.raises(hb.InputError, match=r"block in its index.*reset_index"):
+        hb.read_trials(log.set_index("block"))
+    assert hb.read_trials(log.set_index("block", drop=False))["block"].tolist() == [1, 2]

@@ -49,6 +49,8 @@ class ParsedTrials:
 def _columns_by_role(cells: Cells, named: Mapping[str, Any]) -> dict[str, list[Any]]:
     columns = {}
     for role in ROLES:
+        if named.get(role) is None and role in cells.frame.index.names and cells.find(role) is None:
+            raise InputError(f"{cells.name} has {role} in its index. Call reset_index() first.")
         wanted = as_list(named.get(role)) or ([role] if role in _REQUIRED else [])
         if len(wanted) > 1 and role not in _SEVERAL_ALLOWED:
             raise InputError(f"{role} names the columns {listing(wanted)}. Name just one.")
