@@ -157,3 +157,14 @@ def test_a_block_in_the_index_is_not_ignored():
     with pytest.raises(hb.InputError, match=r"block in its index.*reset_index"):
         hb.read_trials(log.set_index("block"))
     assert hb.read_trials(log.set_index("block", drop=False))["block"].tolist() == [1, 2]
+
+
+def test_a_renamed_column_never_takes_a_name_in_use(read):
+    trials = hb.read_trials(read(CLEAN, block=["trial", "block"]), block=["trial", "block"])
+    assert trials.columns.is_unique
+    assert trials["source_block"].tolist() == [1, 1, 1, 1]
+
+
+def test_a_list_of_files_is_refused():
+    with pytest.raises(hb.InputError, match="one file's path"):
+        hb.read_trials(["a.csv", "b.csv"])

@@ -1,5 +1,6 @@
 """Read a choice log into the trials table."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from humanbandit.errors import InputError
 from humanbandit.files import PathLike, read_csv
 from humanbandit.labels import as_list, as_text
 from humanbandit.task import Task, arm_table
@@ -88,6 +90,10 @@ def open_log(source: PathLike | pd.DataFrame, named: dict[str, Any]) -> Cells:
     """The source's cells, with labels kept as they are written."""
     if isinstance(source, pd.DataFrame):
         return Cells(source, "the table")
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"The log is a {type(source).__name__}. Give one file's path, or a DataFrame."
+        )
     labelled = [as_list(named[role] or role) for role in ("subject", "choice", "offered")]
     if len(labelled[1]) > 1:
         del labelled[1]  # coordinates are numbers
@@ -120,7 +126,10 @@ def trials_table(cells: Cells, parsed: ParsedTrials) -> pd.DataFrame:
     replaced = [role for role in ROLES if parsed.columns[role] == [role]]
     own = cells.frame.drop(columns=replaced)
     displaced = [role if role in standard else cells.find(role) for role in ROLES]
-    own = own.rename(columns={column: f"source_{column}" for column in displaced})
+    prefix = "source_"
+    while any(f"{prefix}{column}" in own for column in displaced if column in own):
+        prefix += "source_"
+    own = own.rename(columns={column: f"{prefix}{column}" for column in displaced})
     return pd.concat([pd.DataFrame(standard, index=own.index), own], axis=1)
 
 
