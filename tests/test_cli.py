@@ -109,3 +109,13 @@ def test_results_never_replace_the_log(run):
     shutil.copy("log.csv", "summary.csv")
     with pytest.raises(SystemExit, match="would replace the input"):
         run(FIT.replace("log.csv", "summary.csv") + " -o .")
+
+
+@pytest.mark.parametrize("slip", ["Calm", "calm.", "\uff43alm"])
+def test_check_points_out_labels_that_look_alike(run, tmp_path, slip):
+    assert "none among IDs and blocks" in run(f"check log.csv {COLUMNS}")
+    log = tmp_path / "log.csv"
+    log.write_text(log.read_text().replace("calm", slip, 1), "utf-8")
+    line = run(f"check log.csv {COLUMNS}").split("Look-alikes")[1].splitlines()[0]
+    assert "'calm'" in line
+    assert repr(slip) in line

@@ -1,8 +1,12 @@
 """Say in words what was read from a log."""
 
+import unicodedata
+from collections import defaultdict
+
 import numpy as np
 
 from humanbandit.errors import counted, listing
+from humanbandit.labels import as_text
 from humanbandit.trials.cells import Cells, Codes
 from humanbandit.trials.choices import MISSED
 from humanbandit.trials.parse import ParsedTrials
@@ -27,6 +31,7 @@ def describe(cells: Cells, parsed: ParsedTrials) -> str:
         "  never chosen": listing(unchosen) or "none",
         "Rewards": f"{rewards.min():g} to {rewards.max():g}" if len(rewards) else "none",
         "Gaps": _gaps(cells, parsed),
+        "Look-alikes": listing(_look_alikes(cells, parsed), 6) or "none among IDs and blocks",
         "Columns": "; ".join(f"{k}: {listing(v)}" for k, v in parsed.columns.items() if v),
         "  not used": listing((c for c in cells.frame.columns if c not in used), 30) or "none",
     }
@@ -36,6 +41,16 @@ def describe(cells: Cells, parsed: ParsedTrials) -> str:
 def _range(counts: Codes) -> str:
     low, high = counts.min(), counts.max()
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _look_alikes(cells: Cells, parsed: ParsedTrials) -> list[str]:
+    """Labels that are kept apart, but differ only as a slip of typing would."""
+    spellings = defaultdict(list)
+    for column in [*parsed.columns["subject"], *parsed.columns["block"]]:
+        for text in map(as_text, cells.labels(column)[1]):
+            plain = unicodedata.normalize("NFKC", text).casefold().rstrip(".\0")
+            spellings[column, plain].append(repr(text))
+    return [f"{key[0]} {' and '.join(texts)}" for key, texts in spellings.items() if len(texts) > 1]
 
 
 def _gaps(cells: Cells, parsed: ParsedTrials) -> str:
