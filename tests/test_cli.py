@@ -119,3 +119,8 @@ def test_check_points_out_labels_that_look_alike(run, tmp_path, slip):
     line = run(f"check log.csv {COLUMNS}").split("Look-alikes")[1].splitlines()[0]
     assert "'calm'" in line
     assert repr(slip) in line
+
+
+def test_where_warns_when_it_cuts_into_blocks(run):
+    assert "--scored" in run(f"check log.csv {COLUMNS} --where trial=2..10")
+    assert "--scored" not in run(f"check log.csv {COLUMNS} --where game=2..10")

@@ -14,7 +14,7 @@ from humanbandit.errors import InputError, listing
 from humanbandit.files import read_csv
 from humanbandit.labels import LabelFinder, as_labels, as_number, as_text
 from humanbandit.task import Task, arm_table, grid
-from humanbandit.trials.cells import Cells
+from humanbandit.trials.cells import Cells, combine
 from humanbandit.trials.parse import ParsedTrials, parse_trials
 from humanbandit.trials.read import open_log
 
@@ -103,8 +103,21 @@ def read_log(path: Path, columns: Columns, arms: pd.DataFrame | None) -> tuple[C
         if not keep.any():
             raise InputError(f"No row of {cells.name} meets every --where. Loosen one.")
         print(f"--where keeps {keep.sum():,} of {len(keep):,} rows.")
-        cells = replace(cells, frame=cells.frame[keep])
-    return cells, parse_trials(cells, arms, named, columns.missed)
+    kept = replace(cells, frame=cells.frame[keep]) if columns.where else cells
+    parsed = parse_trials(kept, arms, named, columns.missed)
+    if columns.where and _cuts_a_block(cells, parsed, keep):
+        print(
+            "Warning: --where drops rows from within blocks, which changes the beliefs and t. "
+            "To leave trials out of the likelihood alone, use --scored."
+        )
+    return kept, parsed
+
+
+def _cuts_a_block(cells: Cells, parsed: ParsedTrials, keep: Any) -> bool:
+    """Whether a dropped row lies next to a kept row of its own block."""
+    names = [*parsed.columns["subject"], *parsed.columns["block"]]
+    blocks = combine([cells.distinct(name)[0] for name in names])
+    return bool((np.diff(keep) & (np.diff(blocks) == 0)).any())
 
 
 def _matching(cells: Cells, column: Any, wanted: str) -> Any:
