@@ -47,6 +47,8 @@ def simulate(
     """
     if not isinstance(environment, GaussianBandit):
         raise InputError("The second argument is the bandit, as in GaussianBandit([0, 1]).")
+    if not isinstance(model, Model):
+        raise InputError("The first argument is the model, as in SoftmaxUCL(task) or fit.model.")
     theta, units = model.values(params)
     if units is not None and subjects not in (None, units.unique("subject").size):
         raise InputError("The parameter table already lists the participants. Leave out subjects.")
@@ -59,6 +61,13 @@ def simulate(
         units = pd.Index(np.arange(1, n_units + 1), name="subject").astype(str)
         theta = theta.repeat(n_units, axis=0)
 
+    keys = units.to_frame(index=False)
+    if held := [name for name in keys if name in model.held]:
+        raise InputError(
+            f"{held[0]} is given as a condition, but is a parameter that the model holds. "
+            f'Rename it or leave it out, or make the model with free=["{held[0]}"].'
+        )
+
     rng = np.random.default_rng(None if seed is None else whole_number(seed, "seed", least=0))
     task, means = model.task, environment.means_on(model.task)
     landscape = _deal(len(means), n_units, blocks, rng).repeat(trials)
@@ -68,7 +77,6 @@ def simulate(
     arrays = _blank_trials(len(task.arms), n_units, blocks, trials, span)
     model.kernel(arrays).play(theta, world)
 
-    keys = units.to_frame(index=False)
     # A participant's conditions carry on each other's block numbers, so that none repeats.
     earlier_blocks = blocks * keys.groupby("subject").cumcount().to_numpy()
     keys = keys.take(np.arange(n_units).repeat(blocks * trials))

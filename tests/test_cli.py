@@ -124,3 +124,12 @@ def test_check_points_out_labels_that_look_alike(run, tmp_path, slip):
 def test_where_warns_when_it_cuts_into_blocks(run):
     assert "--scored" in run(f"check log.csv {COLUMNS} --where trial=2..10")
     assert "--scored" not in run(f"check log.csv {COLUMNS} --where game=2..10")
+
+
+def test_simulate_ignores_no_parameter_in_a_file(run, tmp_path):
+    command = "simulate --arms 1,2 --noise-sd 1 --model delta --means 0,1 --trials 5 -o out"
+    (tmp_path / "p.csv").write_text("subject,v0,alpha,beta\na,9,0.5,1\n")
+    with pytest.raises(SystemExit, match="--free v0"):
+        run(f"{command} --params p.csv")
+    (tmp_path / "p.csv").write_text("subject,group\na,x\nb,y\n")
+    assert "Wrote 10" in run(f"{command} --params p.csv --fixed alpha=0.5,beta=1")

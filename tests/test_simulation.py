@@ -54,3 +54,8 @@ def test_each_row_of_a_table_plays_with_its_own_parameters():
 def test_bad_designs_are_refused(means, design, message):
     with pytest.raises(hb.InputError, match=message):
         hb.simulate(MODEL, hb.GaussianBandit(means), RANDOM, trials=5, **design)
+
+
+def test_the_model_comes_first():
+    with pytest.raises(hb.InputError, match="first argument is the model"):
+        hb.simulate(hb.DeltaRule, hb.GaussianBandit([0, 1]), RANDOM, trials=5)

@@ -147,7 +147,8 @@ def params_from(items: list[str], names: list[str]) -> dict[str, float] | pd.Dat
         return numbers_by_name(items, "--params")
     cells = Cells(read_csv(items[0], ["subject"]), items[0])
     subject = cells.require("subject", "the participant's ID")
-    first = min(cells.frame.columns.get_loc(cells.require(name, "a parameter")) for name in names)
+    places = [cells.frame.columns.get_loc(cells.require(name, "a parameter")) for name in names]
+    first = min(places, default=len(cells.frame.columns))
     conditions = [column for column in cells.frame.columns[:first] if column != subject]
     return cells.frame.rename(columns={subject: "subject"}).set_index(["subject", *conditions])
 

@@ -32,7 +32,7 @@ def indexed_by_subject(table: pd.DataFrame) -> pd.DataFrame:
     if "subject" not in names:
         names[0] = "subject"
     keys = table.index.set_names(names).to_frame(index=False)
-    if table.empty or keys.isna().any(axis=None):
+    if keys.empty or keys.isna().any(axis=None):
         raise InputError("The parameter table is empty, or has a row with no ID. Fill it in.")
     keys.insert(0, "subject", keys.pop("subject").map(as_text))
     index = pd.MultiIndex.from_frame(keys) if len(names) > 1 else pd.Index(keys["subject"])
