@@ -75,6 +75,8 @@ def simulate(
     world = World(means, *noise_sds, landscape, rng.random(n_rows), rng.standard_normal(n_rows))
     span = reward_span(np.array([task.reward_range or (means.min(), means.max())]))[0]
     arrays = _blank_trials(len(task.arms), n_units, blocks, trials, span)
+    if "horizon" in keys:
+        arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
     model.kernel(arrays).play(theta, world)
 
     # A participant's conditions carry on each other's block numbers, so that none repeats.
@@ -100,6 +102,17 @@ def _deal(n_landscapes: int, n_units: int, blocks: int, rng: np.random.Generator
         return np.array([rng.choice(n_landscapes, blocks, replace=False) for _ in range(n_units)])
     decks = np.tile(np.arange(n_landscapes), (n_units, -(-blocks // n_landscapes), 1))
     return rng.permuted(decks, axis=2).reshape(n_units, -1)[:, :blocks]
+
+
+def _announced(horizon: pd.Series, trials: int) -> Floats:
+    """A condition called horizon, which the likelihood will read as the announced length."""
+    lengths: Floats = pd.to_numeric(horizon, errors="coerce").to_numpy(float)
+    if (bad := ~(np.isfinite(lengths) & (lengths >= trials))).any():
+        raise InputError(
+            f"The parameter table has horizon {horizon[bad].iloc[0]}, but blocks have {trials} "
+            "trials. Simulate each horizon with its own number of trials, or rename the condition."
+        )
+    return lengths
 
 
 def _told_noise_sd(task: Task) -> Floats:

@@ -59,3 +59,17 @@ def test_bad_designs_are_refused(means, design, message):
 def test_the_model_comes_first():
     with pytest.raises(hb.InputError, match="first argument is the model"):
         hb.simulate(hb.DeltaRule, hb.GaussianBandit([0, 1]), RANDOM, trials=5)
+
+
+def test_a_horizon_condition_is_announced_to_the_player():
+    model = hb.SoftmaxUCL(hb.Task(["a", "b"], noise_sd=1), free=["c"])
+    theta = {"mu0": 0, "var0": 4, "gamma": 1, "c": 10}
+
+    def play(horizon):
+        index = pd.MultiIndex.from_tuples([("s", horizon)], names=["subject", "horizon"])
+        params = pd.DataFrame(theta, index)
+        return hb.simulate(model, hb.GaussianBandit([0, 3]), params, blocks=50, trials=5, seed=0)
+
+    assert (play(500)["choice"] == "a").sum() > (play(5)["choice"] == "a").sum()
+    with pytest.raises(hb.InputError, match="horizon 4, but blocks have 5 trials"):
+        play(4)
