@@ -1,3 +1,4 @@
+import io
 import shlex
 import shutil
 import subprocess
@@ -133,3 +134,10 @@ def test_simulate_ignores_no_parameter_in_a_file(run, tmp_path):
         run(f"{command} --params p.csv")
     (tmp_path / "p.csv").write_text("subject,group\na,x\nb,y\n")
     assert "Wrote 10" in run(f"{command} --params p.csv --fixed alpha=0.5,beta=1")
+
+
+def test_output_that_the_terminal_cannot_show_loses_no_fit(run, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+        run(f"{FIT} -o out")
+    assert (tmp_path / "out/params.csv").exists()

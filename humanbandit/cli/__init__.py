@@ -1,5 +1,6 @@
 """The `humanbandit` command. Numerical libraries load only once a command runs."""
 
+import io
 import re
 import sys
 import tomllib
@@ -54,6 +55,8 @@ def _read_options(path: Path) -> dict[str, Any]:
 
 
 def main(tokens: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ID may not fit its encoding
     try:
         app.meta(tokens)
     except InputError as error:
