@@ -8,10 +8,15 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from humanbandit.engine.dual import normal_quantile as normal_quantile
     from humanbandit.environments import GaussianBandit as GaussianBandit
+    from humanbandit.errors import FitWarning as FitWarning
     from humanbandit.errors import InputError as InputError
     from humanbandit.fitting.mle import fit_mle as fit_mle
     from humanbandit.fitting.result import MLEFit as MLEFit
-    from humanbandit.fitting.storage import load as load
+    from humanbandit.hierarchical.fit import fit_hierarchical as fit_hierarchical
+    from humanbandit.hierarchical.hierarchy import group_priors as group_priors
+    from humanbandit.hierarchical.priors import Prior as Prior
+    from humanbandit.hierarchical.pymc import pymc_model as pymc_model
+    from humanbandit.hierarchical.result import HierarchicalFit as HierarchicalFit
     from humanbandit.models.delta import SOFTMAX as SOFTMAX
     from humanbandit.models.delta import DeltaRule as DeltaRule
     from humanbandit.models.model import Model as Model
@@ -21,6 +26,7 @@ if TYPE_CHECKING:
     from humanbandit.models.parts import State as State
     from humanbandit.models.ucl import SoftmaxUCL as SoftmaxUCL
     from humanbandit.simulation import simulate as simulate
+    from humanbandit.storage import load as load
     from humanbandit.task import Task as Task
     from humanbandit.task import grid as grid
     from humanbandit.trials.read import read_trials as read_trials
@@ -28,21 +34,27 @@ if TYPE_CHECKING:
 # Names load on first use, so that `humanbandit --help` waits for no numerical library.
 _HOMES = {
     "DeltaRule": "models.delta",
+    "FitWarning": "errors",
     "GaussianBandit": "environments",
+    "HierarchicalFit": "hierarchical.result",
     "InputError": "errors",
     "Learner": "models.parts",
     "MLEFit": "fitting.result",
     "Model": "models.model",
     "Parameter": "models.parameters",
+    "Prior": "hierarchical.priors",
     "Rule": "models.parts",
     "SOFTMAX": "models.delta",
     "SoftmaxUCL": "models.ucl",
     "State": "models.parts",
     "Task": "task",
+    "fit_hierarchical": "hierarchical.fit",
     "fit_mle": "fitting.mle",
     "grid": "task",
-    "load": "fitting.storage",
+    "group_priors": "hierarchical.hierarchy",
+    "load": "storage",
     "normal_quantile": "engine.dual",
+    "pymc_model": "hierarchical.pymc",
     "read_trials": "trials.read",
     "simulate": "simulation",
 }

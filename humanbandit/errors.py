@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message says what is wrong, where, and what to do."""
 
 
+class FitWarning(UserWarning):
+    """Some or all of a result should not be relied on. Printing the result says why."""
+
+
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Join items with commas, cutting a long list short."""
     texts = [str(item) for item in items]

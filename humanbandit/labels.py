@@ -1,6 +1,7 @@
 """How labels that users type (IDs, arms, conditions) are compared and ordered."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
@@ -8,12 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from humanbandit.errors import listing
+
 
 def as_text(label: object) -> str:
     """A label as text, in which 7, 7.0 and ' 7' agree, and '007' stays as it is."""
     if isinstance(label, float | np.floating) and label.is_integer():
         return str(int(label))
     return str(label).strip()
+
+
+def plain_spelling(label: object) -> str:
+    """The same for labels that differ only as a slip of typing would."""
+    return unicodedata.normalize("NFKC", as_text(label)).casefold().rstrip(".\0")
 
 
 def as_number(label: Any) -> float | None:
@@ -55,6 +63,14 @@ def describe_unit(names: Sequence[str], key: object) -> str:
     """Name a row of a parameter table, as in 'subject 7, context spatial'."""
     labels = key if isinstance(key, tuple) else (key,)
     return ", ".join(f"{name} {label}" for name, label in zip(names, labels, strict=True))
+
+
+def naming(rows: pd.Series) -> str:
+    """Name the rows of a parameter table that are true."""
+    index = rows.index[rows]
+    if index.nlevels == 1:
+        return f"subject {listing(index)}"
+    return listing((f"({describe_unit(index.names, key)})" for key in index), most=4)
 
 
 class LabelFinder:

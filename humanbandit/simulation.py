@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from humanbandit.arguments import whole_number
 from humanbandit.engine.loop import Floats, Integers, World
 from humanbandit.environments import GaussianBandit
 from humanbandit.errors import InputError
 from humanbandit.models.model import Model
 from humanbandit.models.tables import Theta
-from humanbandit.task import Task, whole_number
+from humanbandit.task import Task
 from humanbandit.trials.pack import TrialArrays, reward_span
 
 MAX_TRIALS = 20_000_000  # about 3 GB

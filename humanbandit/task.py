@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from humanbandit.arguments import interval, whole_number
 from humanbandit.errors import InputError, listing
 from humanbandit.labels import LabelFinder, as_text, is_number
 
@@ -164,25 +164,6 @@ def by_arm(values: Any, labels: list[Any], what: str) -> list[Any]:
     if missing := [label for k, label in enumerate(labels) if k not in placed]:
         raise InputError(f"{what} has nothing for arm {listing(missing)}. Give every arm.")
     return [placed[k] for k in range(len(labels))]
-
-
-def interval(ends: Any, what: str) -> tuple[float, float]:
-    """Check a (low, high) pair."""
-    pair = list(ends) if pd.api.types.is_list_like(ends) else []
-    if (
-        len(pair) != 2
-        or not all(map(is_number, pair))
-        or not -math.inf < pair[0] < pair[1] < math.inf
-    ):
-        raise InputError(f"{what} is {ends!r}. Give two finite numbers, the lower one first.")
-    return float(pair[0]), float(pair[1])
-
-
-def whole_number(value: Any, what: str, least: int = 1) -> int:
-    """Check a count or a seed."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{what} is {value!r}. Give a whole number, {least} or more.")
-    return int(value)
 
 
 def _check_arm_count(count: int) -> None:

@@ -116,10 +116,13 @@ def test_results_never_replace_the_log(run):
 def test_check_points_out_labels_that_look_alike(run, tmp_path, slip):
     assert "none among IDs and blocks" in run(f"check log.csv {COLUMNS}")
     log = tmp_path / "log.csv"
-    log.write_text(log.read_text().replace("calm", slip, 1), "utf-8")
-    line = run(f"check log.csv {COLUMNS}").split("Look-alikes")[1].splitlines()[0]
-    assert "'calm'" in line
-    assert repr(slip) in line
+    clean = log.read_text()
+    log.write_text(clean.replace("sim2,calm", f"sim2,{slip}"), "utf-8")
+    for command in (f"check log.csv {COLUMNS}", FIT):
+        assert f"{slip!r} and 'calm'" in (said := run(command)) or f"'calm' and {slip!r}" in said
+    log.write_text(clean.replace("calm", slip, 1), "utf-8")
+    with pytest.raises(SystemExit, match="Spell them alike"):
+        run(FIT)
 
 
 def test_where_warns_when_it_cuts_into_blocks(run):
@@ -141,3 +144,38 @@ def test_output_that_the_terminal_cannot_show_loses_no_fit(run, tmp_path, monkey
         patch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
         run(f"{FIT} -o out")
     assert (tmp_path / "out/params.csv").exists()
+
+
+def test_a_hierarchical_fit_from_a_file_of_options(run, tmp_path):
+    (tmp_path / "people.csv").write_text("ID,group\nsim1,a\nsim2,a\nsim3,b\nsim4,b\n")
+    (tmp_path / "study.toml").write_text(
+        'method = "laplace"\nparticipants = "people.csv"\nshared = ["mu0"]\n'
+        '[formula]\ngamma = "pace + group"\n[prior.gamma]\nmean = [-2, 1]\nsd = 0.5\n'
+    )
+    assert "group = b" in run(f"{FIT} --config study.toml --reference group=b -o out")
+    assert pd.read_csv("out/effects.csv")["term"].tolist() == ["pace[rushed]", "group[a]"]
+    assert hb.load("out/fit.nc").priors.loc["gamma", ["mean", "sd"]].tolist() == [-2, 0.5]
+    assert "Participants" in run(f"check log.csv {COLUMNS} --config study.toml")
+
+
+def test_a_fit_that_does_not_converge_is_saved_and_fails(run):
+    with pytest.raises(SystemExit) as stop:
+        run(f"{FIT} --method mcmc --draws 20 --max-thin 1 -o out")
+    assert stop.value.code == 3
+    assert "NOT CONVERGED" in repr(hb.load("out/fit.nc"))
+
+
+@pytest.mark.parametrize("options", ["--formula pace", "--method mcmc --by pace"])
+def test_an_option_of_another_method_is_refused(run, options):
+    with pytest.raises(SystemExit, match="does not go with --method"):
+        run(f"{FIT} {options}")
+
+
+def test_check_refuses_what_fit_would(run, tmp_path):
+    with pytest.raises(SystemExit, match="no column 'sd'"):
+        run(f"check log.csv {COLUMNS} --arms left,right --noise-sd sd")
+    with pytest.raises(SystemExit, match="rewards run from"):
+        run(f"check log.csv {COLUMNS} --arms left,right --reward-range 0,1")
+    (tmp_path / "study.toml").write_text('forcd = "x"')
+    with pytest.raises(SystemExit):
+        run(f"check log.csv {COLUMNS} --config study.toml")

@@ -157,3 +157,9 @@ def test_values_are_finite_throughout_the_bounds(case):
     assert_allclose(model.probabilities(trials, theta).sum(axis=1), 1)
     beliefs = model.regressors(trials, theta)[["value", "bonus", "entropy"]]
     assert np.isfinite(beliefs[scored]).all(axis=None)
+
+
+def test_the_hierarchical_fit_converges(case, trials):
+    post = hb.fit_hierarchical(case.model(), trials[trials["block"] <= 10])
+    assert post.converged
+    assert np.isfinite(case.model().log_likelihood(trials, post.params)).all()

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 import os
 import subprocess
@@ -95,3 +96,13 @@ def test_a_second_process_compiles_nothing_but_an_edited_learner_is_compiled_aga
         return compiled == "True"
 
     assert [run(1, 1), run(1, 1), run(2, 1), run(2, 3)] == [True, False, True, True]
+
+
+def test_a_slip_in_a_step_is_named():
+    def learn(state, p, trial, arm, reward):
+        state.value[arm] += p.alfa
+
+    model = hb.DeltaRule(hb.Task([1, 2]))
+    model = hb.Model(model.task, dataclasses.replace(model.learner, learn=learn), model.rule)
+    with pytest.raises(hb.InputError, match=r"alfa.*test_engine\.py\", line \d+"):
+        hb.simulate(model, hb.GaussianBandit([0, 1]), {"alpha": 0.5, "beta": 1}, trials=5)

@@ -41,3 +41,35 @@ def test_the_command_fits_everyone(fit, public_data, tmp_path):
     )
     main(["fit", str(public_data / "wu2020/choices.csv"), *options.split(), "-o", str(tmp_path)])
     pd.testing.assert_frame_equal(hb.load(tmp_path / "fit.nc").params, fit.params)
+
+
+def test_hierarchical_wu_finds_the_far_peaks(wu):
+    priors = {
+        "mu0": hb.Prior(mean=(50, 30), sd=30),
+        "var0": hb.Prior(mean=(2, 3), sd=1.5),
+        "gamma": hb.Prior(mean=(-2, 1.5), sd=1),
+        "lam": hb.Prior(mean=(0.5, 1.5), sd=1),
+    }
+    post = hb.fit_hierarchical(hb.SoftmaxUCL(hb.Task(hb.grid(8, 8), 1)), wu, priors=priors)
+    group = post.summary()
+    # From an independent sampler. Chains that miss the far peaks give 0.99 in place of 1.44.
+    expected = [44.2, -0.09, -2.13, 1.02, 29.5, 1.44, 0.73, 0.54]
+    assert post.converged
+    assert (abs(group["mean"] - expected) < group["sd"] / 2).all()
+    assert post.params.loc["91", "var0"] > 100
+
+
+def test_hierarchical_delta_rule_agrees_with_stan(public_data):
+    path = public_data / "hbayesdm/bandit2arm_exampleData.txt"
+    trials = hb.read_trials(path, subject="subjID", reward="outcome")
+    model = hb.DeltaRule(hb.Task([1, 2]))
+    assert hb.fit_hierarchical(model, trials).converged
+    priors = dict.fromkeys(["alpha", "beta"], hb.Prior(mean=(0, 1), sd=0.2, link="probit"))
+    group = hb.fit_hierarchical(model, trials, bounds={"beta": (0, 5)}, priors=priors).summary()
+    error = group["sd"] / group["ess_bulk"] ** 0.5
+    assert (abs(group["mean"] - [-0.359, -0.992, 0.140, 0.139]) < 3 * error).all()
+
+
+def test_hierarchical_ucl_converges_on_two_arms(public_data):
+    trials = hb.read_trials(public_data / "gershman2018/data2.csv")
+    assert hb.fit_hierarchical(hb.SoftmaxUCL(hb.Task([1, 2], 10**0.5)), trials).converged

@@ -4,7 +4,7 @@ import io
 import re
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,12 +31,18 @@ def _with_config(
     *tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)],
     config: Annotated[Path | None, Parameter(help="A TOML file of options.")] = None,
 ) -> None:
-    app.config = config and Dict(
-        _read_options(config),
-        source=str(config),
-        use_commands_as_keys=False,
-        allow_unknown=tokens[:1] == ("check",),  # so that it takes the file written for `fit`
-    )
+    options = _read_options(config) if config else {}
+    if tokens[:1] == ("check",):  # so that it takes the file written for `fit`
+        of_fit, own = (
+            {
+                name[2:]
+                for argument in app[command].assemble_argument_collection()
+                for name in argument.names
+            }
+            for command in ("fit", "check")
+        )
+        options = {k: v for k, v in options.items() if k.replace("_", "-") not in of_fit - own}
+    app.config = config and Dict(options, source=str(config), use_commands_as_keys=False)
     app(tokens)
 
 
@@ -49,9 +55,17 @@ def _read_options(path: Path) -> dict[str, Any]:
     for option, table in options.items():
         if isinstance(table, dict):
             between = ".." if option == "bounds" else ","
-            lists = {name: x if isinstance(x, list) else [x] for name, x in table.items()}
-            options[option] = [f"{name}={between.join(map(str, x))}" for name, x in lists.items()]
+            joint = " ~ " if option == "formula" else "="
+            options[option] = [f"{k}{joint}{between.join(map(str, x))}" for k, x in _flat(table)]
     return options
+
+
+def _flat(table: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}.{part}", items) for part, items in _flat(value))
+        else:
+            yield name, value if isinstance(value, list) else [value]
 
 
 def main(tokens: Sequence[str] | None = None) -> None:

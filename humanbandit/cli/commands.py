@@ -1,20 +1,24 @@
 """The commands. Each imports what it needs, so that --help stays quick."""
 
+import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from humanbandit.cli.options import Columns, Items, ModelOptions, TaskOptions
-from humanbandit.errors import InputError
-
-if TYPE_CHECKING:
-    from humanbandit.fitting.result import MLEFit
-
-Out = Annotated[Path | None, Parameter(alias="-o")]
-
-_TABLES = ("params.csv", "stats.csv", "summary.csv")
+import humanbandit as hb
+from humanbandit.cli import outputs
+from humanbandit.cli.options import (
+    Columns,
+    GroupOptions,
+    Items,
+    MLEOptions,
+    ModelOptions,
+    Out,
+    TaskOptions,
+)
+from humanbandit.errors import FitWarning, InputError
 
 
 def demo(*, out: Out = None) -> None:
@@ -30,7 +34,7 @@ def demo(*, out: Out = None) -> None:
     print("Fitting softmax-UCL to simulated participants. The first run also compiles the model.\n")
     result = fit_demo()
     print(beside_truth(result))
-    _write(result, out)
+    outputs.write(result, out)
 
 
 def check(log: Path, /, *, columns: Columns | None = None, task: TaskOptions | None = None) -> None:
@@ -43,9 +47,15 @@ def check(log: Path, /, *, columns: Columns | None = None, task: TaskOptions | N
     """
     from humanbandit.cli import inputs
     from humanbandit.trials.describe import describe
+    from humanbandit.trials.pack import pack_trials
+    from humanbandit.trials.read import trials_table
 
-    arms = inputs.arms_from(task or TaskOptions())
-    print(describe(*inputs.read_log(log, columns or Columns(), arms)))
+    task = task or TaskOptions()
+    arms = inputs.arms_from(task)
+    read = inputs.read_log(log, columns or Columns(), arms)
+    if arms is not None and (task.noise_sd or task.reward_range):
+        pack_trials(trials_table(*read), inputs.task_from(task))  # refuses what a fit would
+    print(describe(*read))
 
 
 def fit(
@@ -55,62 +65,56 @@ def fit(
     columns: Columns | None = None,
     task: TaskOptions | None = None,
     model: ModelOptions | None = None,
-    method: Literal["mle"] = "mle",
-    by: Items = None,
-    priors: Literal["default"] | None = None,
+    method: Literal["mle", "mcmc", "laplace"] = "mle",
+    mle: MLEOptions | None = None,
+    group: GroupOptions | None = None,
     level: float = 0.95,
-    starts: int | None = None,
     seed: int = 0,
     n_jobs: int = -1,
     out: Out = None,
 ) -> None:
-    """Fit a model to each participant in a log.
+    """Fit a model to a log. The exit status is 3 if a hierarchical fit does not converge.
 
     Parameters
     ----------
     log
         A CSV file with a row for each trial.
     method
-        Maximum likelihood.
-    by
-        Columns whose conditions are fitted apart.
-    priors
-        Add the default priors, for a maximum a posteriori fit.
+        Maximum likelihood for each participant, or a hierarchical fit, exact or approximate.
     level
-        The intervals' confidence level.
-    starts
-        Local searches for each participant.
+        The intervals' level.
     seed
-        Places the starts.
+        The same seed gives the same result.
     n_jobs
         Threads to use, or -1 for every core.
     out
         A folder for the results.
     """
     from humanbandit.cli import inputs
-    from humanbandit.fitting.mle import NotFittedWarning, fit_mle
+    from humanbandit.trials.describe import doubts
     from humanbandit.trials.read import trials_table
 
+    mle, group = mle or MLEOptions(), group or GroupOptions()
+    inputs.refuse_unused(group if method == "mle" else mle, method)
     built = inputs.model_from(model or ModelOptions(), inputs.task_from(task or TaskOptions()))
-    trials = trials_table(*inputs.read_log(log, columns or Columns(), built.task.arms))
+    read = inputs.read_log(log, columns or Columns(), built.task.arms)
+    for doubt in doubts(*read):
+        print(f"Warning: {doubt}")
     if out:
-        _refuse_overwriting([log], [out / name for name in _TABLES])
-        out.expanduser().mkdir(parents=True, exist_ok=True)  # fail now, not after the fit
-    with warnings.catch_warnings(action="ignore", category=NotFittedWarning):  # printed below
-        result = fit_mle(
-            built,
-            trials,
-            by=by,
-            priors=priors,
-            level=level,
-            starts=starts,
-            seed=seed,
-            n_jobs=n_jobs,
-        )
+        outputs.prepare(out, [log, group.participants, task and task.coordinates])
+    common: dict[str, Any] = {"level": level, "seed": seed, "n_jobs": n_jobs}
+    with warnings.catch_warnings(action="ignore", category=FitWarning):  # printed below
+        if method == "mle":
+            result: Any = hb.fit_mle(built, trials_table(*read), **vars(mle), **common)
+        else:
+            options = inputs.group_arguments(group) | common
+            result = hb.fit_hierarchical(built, trials_table(*read), method=method, **options)
     print(result)
-    if result.stats["log_likelihood"].isna().all():
+    if result.params.size and result.params.isna().all(axis=None):
         raise InputError("Nobody could be fitted, for the reasons above.")
-    _write(result, out)
+    outputs.write(result, out)
+    if method != "mle" and not result.converged:
+        sys.exit(3)
 
 
 def simulate(
@@ -160,29 +164,9 @@ def simulate(
     bandit = environments.GaussianBandit(inputs.means_from(means), noise_sd)
     theta = inputs.params_from(params, built.parameter_names)
     path = out if out.suffix.lower() == ".csv" else out / "trials.csv"
-    _refuse_overwriting([Path(params[0]), Path(means[0])], [path])
+    outputs.refuse_overwriting([Path(params[0]), Path(means[0])], [path])
     table = simulation.simulate(
         built, bandit, theta, subjects=subjects, blocks=blocks, trials=trials, seed=seed
     )
     write_csv(table, path)
     print(f"Wrote {len(table):,} simulated trials to {path}")
-
-
-def _refuse_overwriting(inputs: list[Path], outputs: list[Path]) -> None:
-    read = {path.expanduser().resolve() for path in inputs}
-    for path in outputs:
-        if path.expanduser().resolve() in read:
-            raise InputError(f"The results would replace the input {path}. Choose another --out.")
-
-
-def _write(result: "MLEFit", out: Path | None) -> None:
-    from humanbandit.files import write_csv
-
-    if out is None:
-        print("\nAdd -o FOLDER to save the results.")
-        return
-    result.save(out / "fit.nc")
-    tables = result.params.reset_index(), result.stats.reset_index(), result.summary()
-    for name, table in zip(_TABLES, tables, strict=True):
-        write_csv(table, out / name)
-    print(f"\nWrote {', '.join(_TABLES)} and fit.nc in {out}")

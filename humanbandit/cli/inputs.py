@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from humanbandit.cli.options import Columns, ModelOptions, TaskOptions
+from humanbandit.cli.options import Columns, GroupOptions, ModelOptions, TaskOptions
 from humanbandit.errors import InputError, listing
 from humanbandit.files import read_csv
 from humanbandit.labels import LabelFinder, as_labels, as_number, as_text
@@ -91,6 +91,34 @@ def model_from(options: ModelOptions, task: Task) -> Any:
         bounds={k: _span(v, "--bounds") for k, v in pairs(options.bounds, "--bounds").items()},
         extras=options.extras or (),
     )
+
+
+def refuse_unused(options: Any, method: str) -> None:
+    for name, default in vars(type(options)()).items():
+        if getattr(options, name) != default:
+            raise InputError(
+                f"--{name.replace('_', '-')} does not go with --method {method}. "
+                "Leave it out, or choose another method."
+            )
+
+
+def group_arguments(options: GroupOptions) -> dict[str, Any]:
+    """The keyword arguments of `fit_hierarchical`."""
+    from humanbandit.hierarchical.priors import Prior
+
+    priors: dict[str, Any] = {}
+    for key, text in pairs(options.prior, "--prior").items():
+        name, _, part = key.partition(".")
+        if key != "correlation" and part not in (parts := vars(Prior())):
+            raise InputError(f"--prior has {key!r}. Write NAME.PART, with one of {listing(parts)}.")
+        values = [text] if part == "link" else [number(x, "--prior") for x in text.split(",")]
+        value: Any = values[0] if len(values) == 1 else tuple(values)
+        priors[name] = replace(priors.get(name, Prior()), **{part: value}) if part else value
+    return {name: value for name, value in vars(options).items() if name != "prior"} | {
+        "formula": options.formula or "1",
+        "reference": pairs(options.reference, "--reference"),
+        "priors": priors,
+    }
 
 
 def read_log(path: Path, columns: Columns, arms: pd.DataFrame | None) -> tuple[Cells, ParsedTrials]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, Token
 
@@ -15,6 +15,7 @@ def _items(kind: Any, tokens: Sequence[Token]) -> list[str]:
 _LIST = Parameter(converter=_items, allow_leading_hyphen=True, json_list=False, metavar="A,B")
 Items = Annotated[list[str] | None, _LIST]
 Pairs = Annotated[Items, Parameter(metavar="NAME=VALUE")]
+Out = Annotated[Path | None, Parameter(alias="-o")]
 
 
 @Parameter(name="*", group="Columns of the log")
@@ -72,3 +73,39 @@ class ModelOptions:
     "Limits in place of the defaults, as in lam=0.1..20."
     extras: Items = None
     "Any of lapse, stickiness and distance_cost."
+
+
+@Parameter(name="*", group="Maximum likelihood")
+@dataclass(kw_only=True)
+class MLEOptions:
+    by: Items = None
+    "Columns whose conditions are fitted apart."
+    priors: Literal["default"] | None = None
+    "Add the default priors, for a maximum a posteriori fit."
+    starts: int | None = None
+    "Local searches for each participant."
+
+
+@Parameter(name="*", group="Hierarchical fits")
+@dataclass(kw_only=True)
+class GroupOptions:
+    formula: Annotated[list[str] | None, Parameter(metavar="TERMS", json_list=False)] = None
+    "As in '1 + group', or 'lam ~ context' for one parameter. Can be repeated."
+    participants: Path | None = None
+    "A CSV file with a subject column, and groups or scores for the formula."
+    reference: Pairs = None
+    "The levels that effects are measured from, as in group=control."
+    shared: Items = None
+    "Parameters that do not differ between participants."
+    random_slopes: Annotated[bool, Parameter(negative="--no-random-slopes")] = True
+    "Whether effects within participants differ between them."
+    correlated: bool = False
+    "Let different parameters be correlated across participants."
+    prior: Annotated[list[str] | None, Parameter(metavar="NAME.PART=VALUE")] = None
+    "As in lam.mean=0.5,1.5 or lam.sd=1 or alpha.link=probit. Can be repeated."
+    chains: int = 4
+    "Markov chains."
+    draws: int = 1000
+    "Draws to keep from each chain."
+    max_thin: int = 32
+    "The most iterations to run for each draw, while the chains have not converged."

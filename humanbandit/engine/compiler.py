@@ -43,11 +43,17 @@ def compile_cached(function: Any, bindings: Mapping[str, object] | None = None) 
     text = "\n".join([_engine_source(), *_describe(function, set())])
     fingerprint = hashlib.sha256(text.encode()).hexdigest()[:20]
     if fingerprint not in _compiled:
-        compiled = numba.njit(_linked(function, fingerprint, {}), nogil=True, **_OPTIONS)
+        dispatcher = numba.njit(_linked(function, fingerprint, {}), nogil=True, **_OPTIONS)
         with suppress(RuntimeError):  # raised where no folder is writable
-            compiled.enable_caching()
-        _compiled.setdefault(fingerprint, compiled)  # another thread may have come first
+            dispatcher.enable_caching()
+        _compiled.setdefault(fingerprint, dispatcher)  # another thread may have come first
     return _compiled[fingerprint]
+
+
+@cache
+def compiled(function: Any) -> Any:
+    """`compile_cached` for the package's own functions, which do not change while it runs."""
+    return compile_cached(function)
 
 
 @cache
@@ -123,7 +129,7 @@ def _linked(
 ) -> Callable[..., Any]:
     """A copy of `function` that calls compiled copies of the plain functions that it names."""
 
-    def compiled(value: object) -> object:
+    def linked(value: object) -> object:
         if not (callee := _own_function(value)):
             return value
         if callee not in done:
@@ -131,9 +137,10 @@ def _linked(
             done[callee] = numba.njit(_linked(callee, fingerprint, done), **_INLINED)
         return done[callee]
 
-    scope = dict(function.__globals__)
-    scope.update({name: compiled(scope[name]) for name in _names(function) if name in scope})
-    cells = tuple(CellType(compiled(cell.cell_contents)) for cell in function.__closure__ or ())
+    # On loading cached code numba imports its module, which a script or a notebook may not allow.
+    scope = function.__globals__ | {"__name__": __name__}
+    scope.update({name: linked(scope[name]) for name in _names(function) if name in scope})
+    cells = tuple(CellType(linked(cell.cell_contents)) for cell in function.__closure__ or ())
     copy = _copy(function, scope, cells)
     copy.__qualname__ = f"{function.__name__}_{fingerprint}"
     return copy

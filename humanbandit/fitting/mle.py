@@ -2,27 +2,27 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed
 from scipy.special import chdtrc, ndtri
 
+from humanbandit.arguments import confidence_level, whole_number, worker_count
 from humanbandit.engine.loop import Floats, Integers
-from humanbandit.errors import InputError
+from humanbandit.errors import FitWarning, InputError
 from humanbandit.fitting.estimates import Estimates, estimate
 from humanbandit.fitting.objective import Objective
 from humanbandit.fitting.priors import Priors, PriorSpec
 from humanbandit.fitting.result import MLEFit
-from humanbandit.fitting.search import draw_candidates
+from humanbandit.fitting.search import default_starts, draw_candidates
 from humanbandit.fitting.space import Space
-from humanbandit.labels import as_list, is_number
+from humanbandit.labels import as_list
 from humanbandit.models.model import Bounds, Model
 from humanbandit.models.parameters import UNITS
+from humanbandit.models.tables import long_table
 from humanbandit.progress import progress_bar
-from humanbandit.task import whole_number
 from humanbandit.trials.pack import PackedTrials, pack_trials
 from humanbandit.trials.read import used_trials
 
@@ -33,10 +33,6 @@ MAX_STARTS = 10_000
 _BATCH_WORK = 16_000_000
 _BATCH_CLIMBS = 8_000
 _WORTH_A_THREAD = 1_500_000
-
-
-class NotFittedWarning(UserWarning):
-    """Some participants could not be fitted. The result's `stats` say why."""
 
 
 def fit_mle(
@@ -81,13 +77,10 @@ def fit_mle(
         raise InputError("fit_mle takes the model first, as in fit_mle(SoftmaxUCL(task), trials).")
     model = model.constrained(fixed, bounds)
     size, seed = len(model.parameters), whole_number(seed, "seed", least=0)
-    starts = whole_number(max(8, 2 * size) if starts is None else starts, "starts")
+    starts = whole_number(default_starts(size) if starts is None else starts, "starts")
     if starts > MAX_STARTS:
         raise InputError(f"starts is {starts:,}. Give at most {MAX_STARTS:,}.")
-    if level is not None and not (is_number(level) and 0 < level < 1):
-        raise InputError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for every core.")
+    level, threads = None if level is None else confidence_level(level), worker_count(n_jobs)
 
     packed = pack_trials(trials, model.task, as_list(by))
     space = Space.of(model, packed.reward_range)
@@ -103,32 +96,37 @@ def fit_mle(
         found.put(batch, estimate(objective, batch, draw_candidates(starts, size, seed), z))
         return len(batch)
 
-    threads = int(np.clip(work.sum() // _WORTH_A_THREAD, 1, effective_n_jobs(n_jobs)))
+    threads = int(np.clip(work.sum() // _WORTH_A_THREAD, 1, threads))
     pool = Parallel(threads, require="sharedmem", return_as="generator_unordered")
-    with progress_bar("Fitting", len(units), progress) as advance:
+    with progress_bar("Fitting", len(units), progress) as bar:
         for done in pool(map(delayed(fit_batch), _batches(units, work, threads))):
-            advance(done)
+            bar.advance(done)
     problems[(problems == "") & np.isnan(found.log_likelihood)] = "no finite likelihood in bounds"
 
     stats = _stats(packed, found, size, problems)
+    kept = (
+        ["estimate", "lower", "upper", "at_bound", "identified"] if z else ["estimate", "at_bound"]
+    )
     fit = MLEFit(
         model=model,
         task=model.task,
         trials=used_trials(trials, packed.columns, model.task),
         params=pd.DataFrame(found.estimate, packed.units, model.parameter_names),
         stats=stats.assign(log_prior=found.log_prior) if objective.priors else stats,
-        estimates=_long_table(packed.units, model.parameter_names, found, z is not None),
+        estimates=long_table(
+            packed.units, model.parameter_names, {k: getattr(found, k) for k in kept}
+        ),
         settings={
             "model": repr(model),
             "seed": seed,
             "starts": starts,
-            "level": None if level is None else float(level),
+            "level": level,
             "priors": objective.priors.describe(),
             "reward_scale": "task" if model.task.reward_range else "participant",
         },
     )
     for failure in fit.failures():
-        warnings.warn(failure, NotFittedWarning, stacklevel=2)
+        warnings.warn(failure, FitWarning, stacklevel=2)
     return fit
 
 
@@ -170,16 +168,3 @@ def _stats(packed: PackedTrials, found: Estimates, size: int, problems: Any) -> 
         "reward_high": packed.reward_range[:, 1],
     }
     return pd.DataFrame(columns, packed.units)
-
-
-def _long_table(
-    units: pd.Index, names: list[str], found: Estimates, profiled: bool
-) -> pd.DataFrame:
-    table = units.repeat(len(names)).to_frame(index=False)
-    columns = ["estimate", "lower", "upper", "at_bound", "identified"]
-    if taken := [name for name in ["parameter", *columns] if name in table]:
-        raise InputError(f"The summary has its own {taken[0]} column. Rename that condition.")
-    table["parameter"] = pd.array(names * len(units), dtype=str)
-    for column in columns if profiled else ["estimate", "at_bound"]:
-        table[column] = getattr(found, column).ravel()
-    return table

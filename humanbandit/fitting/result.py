@@ -1,21 +1,20 @@
 """The result of a maximum-likelihood fit."""
 
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 import pandas as pd
 
 from humanbandit import __version__
 from humanbandit.errors import counted, listing
-from humanbandit.files import PathLike
-from humanbandit.labels import describe_unit
+from humanbandit.labels import naming
 from humanbandit.models.model import Model
+from humanbandit.storage import Result
 from humanbandit.task import Task
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MLEFit:
+class MLEFit(Result):
     """Each participant's best parameters.
 
     Attributes
@@ -53,25 +52,18 @@ class MLEFit:
         """
         return self.estimates.copy()
 
-    def save(self, path: PathLike) -> None:
-        """Write the fit to a NetCDF file, which `load` reads."""
-        from humanbandit.fitting.storage import save
-
-        save(self, path)
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that the command writes, by name."""
+        params, stats = self.params.reset_index(), self.stats.reset_index()
+        return {"params": params, "stats": stats, "summary": self.summary()}
 
     def failures(self) -> list[str]:
         """A sentence for each reason that some participants could not be fitted."""
         problem = self.stats["problem"]
         return [
-            f"Not fitted ({reason}): {self._naming(problem == reason)}."
+            f"Not fitted ({reason}): {naming(problem == reason)}."
             for reason in problem[problem != ""].unique()
         ]
-
-    def _naming(self, rows: pd.Series) -> str:
-        index = rows.index[rows]
-        if index.nlevels == 1:
-            return f"subject {listing(index)}"
-        return listing((f"({describe_unit(index.names, key)})" for key in index), most=4)
 
     def _overview(self) -> pd.DataFrame:
         table = self.params.quantile([0.5, 0.25, 0.75]).T
@@ -100,8 +92,5 @@ class MLEFit:
         warnings = {"No better than chance": "above_chance", "Did not converge": "converged"}
         for words, column in warnings.items():
             if (rows := fitted & ~stats[column]).any():
-                lines.append(f"{words}: {self._naming(rows)}.")
+                lines.append(f"{words}: {naming(rows)}.")
         return "\n".join([*lines, *self.failures()]).rstrip()
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"

@@ -16,6 +16,10 @@ _SAME_HILL = 8.0  # squared standard errors from the leading climb
 _TIE = 1e-6  # nats
 
 
+def default_starts(n_parameters: int) -> int:
+    return max(8, 2 * n_parameters)
+
+
 def draw_candidates(n_starts: int, n_parameters: int, seed: int) -> Floats:
     """Start × candidate × parameter, in the unit cube. Every unit gets the same ones.
 

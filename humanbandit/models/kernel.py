@@ -1,19 +1,22 @@
 """Bind a learner, a rule and packed trials to the trial loop, and run it on arrays."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core.errors import NumbaError
 
 from humanbandit.engine import loop
 from humanbandit.engine.compiler import compile_cached
 from humanbandit.engine.dual import DualType
 from humanbandit.engine.loop import REGRESSORS, Floats, Integers, Outputs, World
 from humanbandit.engine.state import NamesType, ViewType, lay_out, working_memory
+from humanbandit.errors import InputError
 from humanbandit.models.parts import Learner, Rule, State
 from humanbandit.task import Task
 from humanbandit.trials.pack import TrialArrays
@@ -21,7 +24,7 @@ from humanbandit.trials.pack import TrialArrays
 _NONE = np.empty((0, 0))
 _NO_OUTPUTS = Outputs(_NONE, np.empty((0, 0, 0)), _NONE, _NONE, _NONE)
 _EMPTY = np.empty(0)
-_NO_WORLD = World(_NONE, _EMPTY, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
+NO_WORLD = World(_NONE, _EMPTY, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
 
 LOOP_STATE = {
     "log_likelihood": State(shape=lambda arms, trials: ()),
@@ -37,6 +40,40 @@ def _posterior_sd(state: Any, arm: int) -> Any:
 
 def _no_uncertainty(state: Any, arm: int) -> float:
     return math.nan
+
+
+@dataclass(frozen=True)
+class Program:
+    """One compiled copy of the trial loop, with the arguments that never change."""
+
+    run: Any
+    arrays: TrialArrays
+    distance: Floats
+    held: Floats  # every parameter's value
+    free: Integers  # the positions that `theta` overwrites
+    layout: Integers
+    memory: int
+    n_derivatives: int
+
+    def __call__(
+        self, units: Integers, theta: Floats, world: World = NO_WORLD, **wanted: Any
+    ) -> Outputs:
+        values, memory = self.held[None].repeat(len(units), axis=0), working_memory(self.memory)
+        values[:, self.free] = theta
+        out = _NO_OUTPUTS._replace(totals=np.zeros((len(units), 1 + self.n_derivatives)), **wanted)
+        try:
+            self.run(self.arrays, self.distance, units, values, memory, self.layout, out, world)
+        except NumbaError as error:
+            raise InputError(_why_not_compiled(str(error))) from error
+        return out
+
+
+def _why_not_compiled(report: str) -> str:
+    """numba's first complaint and the line that it is about, out of its pages of them."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", report).splitlines()]
+    reason = next(line for line in lines if line and not line.startswith("Failed in"))
+    place = next((f" {line.rstrip(':')}." for line in lines if line.startswith("File ")), "")
+    return f"The model's steps do not compile: {reason[:200]}.{place} See docs/own-model.md."
 
 
 @dataclass(frozen=True)
@@ -62,8 +99,8 @@ class Kernel:
     def with_gradient(self, units: Integers, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """The totals, their gradients, and the summed outer products of the trials' scores."""
         size = len(self.differentiated)
-        out = self._differentiating(units, theta, information=np.zeros((len(units), size, size)))
-        free = self._free_derivatives
+        out = self.differentiating(units, theta, information=np.zeros((len(units), size, size)))
+        free = self.free_derivatives
         return out.totals[:, 0], out.totals[:, 1 + free], out.information[:, free[:, None], free]
 
     def trial_log_likelihoods(self, theta: Floats) -> Floats:
@@ -71,8 +108,8 @@ class Kernel:
 
     def trial_scores(self, theta: Floats) -> Floats:
         trials = self._by_row(1 + len(self.differentiated))
-        self._differentiating(self._units, theta, trials=trials)
-        return trials[:, 1 + self._free_derivatives]
+        self.differentiating(self._units, theta, trials=trials)
+        return trials[:, 1 + self.free_derivatives]
 
     def probabilities(self, theta: Floats) -> Floats:
         probabilities = self._by_row(len(self.task.arms), 0.0)
@@ -94,20 +131,20 @@ class Kernel:
         return np.full((len(self.arrays.choice), columns), fill)
 
     @cached_property
-    def _free_derivatives(self) -> Integers:
+    def free_derivatives(self) -> Integers:
         return np.array([self.differentiated.index(name) for name in self.free], dtype=np.int64)
 
     @cached_property
-    def _plain(self) -> Callable[..., Outputs]:
-        return self._runner((), tracing=False)
+    def _plain(self) -> Program:
+        return self._program((), tracing=False)
 
     @cached_property
-    def _differentiating(self) -> Callable[..., Outputs]:
-        return self._runner(self.differentiated, tracing=False)
+    def differentiating(self) -> Program:
+        return self._program(self.differentiated, tracing=False)
 
     @cached_property
-    def _tracing(self) -> Callable[..., Outputs]:
-        return self._runner((), tracing=True)
+    def _tracing(self) -> Program:
+        return self._program((), tracing=True)
 
     def _state(self, wrt: set[str]) -> tuple[NamesType, list[tuple[int, ...]]]:
         """The type of `state` when it carries derivatives by `wrt`, and its arrays' shapes."""
@@ -124,7 +161,7 @@ class Kernel:
                 views[name] = ViewType(name, len(shapes[-1]), item)
         return NamesType(views), shapes
 
-    def _runner(self, wrt: Sequence[str], tracing: bool) -> Callable[..., Outputs]:
+    def _program(self, wrt: Sequence[str], tracing: bool) -> Program:
         state, shapes = self._state(set(wrt))
         layout, size = lay_out(state, shapes)
         parameters = NamesType({name: DualType({name}.intersection(wrt)) for name in self.values})
@@ -139,16 +176,13 @@ class Kernel:
             "logit": self.rule.logit,
             "bonus": self.rule.bonus,
         }
-        compiled = compile_cached(loop.run, bindings)
         held = np.array(list(self.values.values()))
-        free = [list(self.values).index(name) for name in self.free]
+        free = np.array([list(self.values).index(name) for name in self.free], dtype=np.int64)
+        inputs = self.arrays, self.task.distance
+        return Program(
+            compile_cached(loop.run, bindings), *inputs, held, free, layout, size, len(wrt)
+        )
 
-        def run(units: Integers, theta: Floats, world: World = _NO_WORLD, **wanted: Any) -> Outputs:
-            values = held[None].repeat(len(units), axis=0)
-            values[:, free] = theta
-            out = _NO_OUTPUTS._replace(totals=np.zeros((len(units), 1 + len(wrt))), **wanted)
-            memory = working_memory(size)
-            compiled(self.arrays, self.task.distance, units, values, memory, layout, out, world)
-            return out
-
-        return run
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the compiled code, which another process finds in the cache."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}

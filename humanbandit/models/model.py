@@ -168,7 +168,8 @@ class Model:
         return {"fixed": dict(self.fixed), "free": freed, "bounds": dict(self.bounds)}
 
     def __repr__(self) -> str:
-        held = [f"{k}={v:g}" for k, v in self.held.items() if k in self.fixed or abs(v) > 0]
+        shown = [*self.fixed, *(p.name for p in self._declared.values() if p.unit == "reward")]
+        held = [f"{k}={v:g}" for k, v in self.held.items() if k in shown or abs(v) > 0]
         parts = [repr(self.task), f"free: {listing(self.parameter_names) or 'none'}"]
         return f"{type(self).__name__}({'; '.join([*parts, *held])})"
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from humanbandit.arguments import interval
 from humanbandit.errors import InputError
-from humanbandit.task import interval
 
 
 class Unit(NamedTuple):

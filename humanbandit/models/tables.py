@@ -78,6 +78,15 @@ def rows_for(units: pd.Index, index: pd.Index) -> Any:
     return rows
 
 
+def long_table(units: pd.Index, names: list[str], columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A row for each unit and parameter, from arrays of unit × parameter."""
+    table = units.repeat(len(names)).to_frame(index=False)
+    if taken := [name for name in ["parameter", *columns] if name in table]:
+        raise InputError(f"The summary has its own {taken[0]} column. Rename that condition.")
+    table["parameter"] = pd.array(names * len(units), dtype=str)
+    return table.assign(**{name: values.ravel() for name, values in columns.items()})
+
+
 def _texts(index: pd.Index) -> pd.MultiIndex:
     levels = [list(map(as_text, index.get_level_values(k).tolist())) for k in range(index.nlevels)]
     return pd.MultiIndex.from_arrays(levels)

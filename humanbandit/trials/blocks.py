@@ -7,13 +7,30 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from humanbandit.labels import as_text
-from humanbandit.trials.cells import Cells, Codes, combine
+from humanbandit.labels import as_text, plain_spelling
+from humanbandit.trials.cells import Cells, Codes, combine, first_rows
 
 
 def run_starts(codes: Codes) -> Codes:
     """Where each run of equal codes starts, and then where the last one ends."""
     return np.flatnonzero(np.r_[True, codes[1:] != codes[:-1], True])
+
+
+def block_codes(cells: Cells, column: Any, subjects: Codes) -> Codes:
+    """Codes for a column of block labels. A slip of typing in one would split its block."""
+    codes, labels = cells.labels(column)
+    plain, spellings = pd.factorize(labels.map(plain_spelling))
+    if len(spellings) < len(labels):
+        groups = combine([subjects, plain[codes]])
+        usual = codes[first_rows(groups)][groups]
+        cells.refuse(
+            codes != usual,
+            lambda row: (
+                f"{column} is {labels[codes[row]]!r} here, but {labels[usual[row]]!r} earlier for "
+                "this participant. Spell them alike, or name them clearly apart."
+            ),
+        )
+    return codes
 
 
 @dataclass(frozen=True)

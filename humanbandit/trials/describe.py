@@ -1,12 +1,11 @@
 """Say in words what was read from a log."""
 
-import unicodedata
 from collections import defaultdict
 
 import numpy as np
 
 from humanbandit.errors import counted, listing
-from humanbandit.labels import as_text
+from humanbandit.labels import as_text, plain_spelling
 from humanbandit.trials.cells import Cells, Codes
 from humanbandit.trials.choices import MISSED
 from humanbandit.trials.parse import ParsedTrials
@@ -30,12 +29,19 @@ def describe(cells: Cells, parsed: ParsedTrials) -> str:
         "Arms": f"{len(labels):,} ({listing(labels, 8)})",
         "  never chosen": listing(unchosen) or "none",
         "Rewards": f"{rewards.min():g} to {rewards.max():g}" if len(rewards) else "none",
-        "Gaps": _gaps(cells, parsed),
+        "Gaps": _gaps(cells, parsed) or ("unknown" if parsed.trial is None else "none"),
         "Look-alikes": listing(_look_alikes(cells, parsed), 6) or "none among IDs and blocks",
         "Columns": "; ".join(f"{k}: {listing(v)}" for k, v in parsed.columns.items() if v),
         "  not used": listing((c for c in cells.frame.columns if c not in used), 30) or "none",
     }
     return "\n".join([cells.name, *(f"{label:<16}{text}" for label, text in lines.items())])
+
+
+def doubts(cells: Cells, parsed: ParsedTrials) -> list[str]:
+    """A sentence for each thing that may be a slip in the log."""
+    found = [f"Kept apart: {text}." for text in _look_alikes(cells, parsed)[:6]]
+    gaps = _gaps(cells, parsed)
+    return [*found, f"Found {gaps}. A deleted row changes the beliefs and t."] if gaps else found
 
 
 def _range(counts: Codes) -> str:
@@ -48,15 +54,14 @@ def _look_alikes(cells: Cells, parsed: ParsedTrials) -> list[str]:
     spellings = defaultdict(list)
     for column in [*parsed.columns["subject"], *parsed.columns["block"]]:
         for text in map(as_text, cells.labels(column)[1]):
-            plain = unicodedata.normalize("NFKC", text).casefold().rstrip(".\0")
-            spellings[column, plain].append(repr(text))
+            spellings[column, plain_spelling(text)].append(repr(text))
     return [f"{key[0]} {' and '.join(texts)}" for key, texts in spellings.items() if len(texts) > 1]
 
 
 def _gaps(cells: Cells, parsed: ParsedTrials) -> str:
     """Where trial numbers jump. A deleted row changes the beliefs and t."""
     if parsed.trial is None:
-        return "unknown without a trial column"
+        return ""
     numbers, starts = parsed.trial[parsed.order], parsed.block_starts[:-1]
     before = np.r_[np.nan, numbers[:-1]]
     # A block starts from the log's lowest number, unless it carries on from the block before.
@@ -64,6 +69,6 @@ def _gaps(cells: Cells, parsed: ParsedTrials) -> str:
     before[starts] = np.where(carries_on, before[starts], numbers.min() - 1)
     rows = np.sort(parsed.order[numbers - before > 1])
     if not rows.size:
-        return "none in the trial numbers"
+        return ""
     places = listing(cells.frame.index[rows], 8)
     return f"{counted(len(rows), 'jump')} in the trial numbers, just before row {places}"

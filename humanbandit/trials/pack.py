@@ -94,6 +94,7 @@ def pack_trials(trials: pd.DataFrame, task: Task, by: Sequence[Any] = ()) -> Pac
 
     reward = np.where(parsed.choice == MISSED, np.nan, parsed.reward)
     if task.reward_range:
+        _check_range(task.reward_range, reward[~np.isnan(reward)])
         reward_range = np.tile(task.reward_range, (len(units), 1))
     else:
         starts = block_rows[unit_blocks[:-1]]
@@ -117,6 +118,16 @@ def pack_trials(trials: pd.DataFrame, task: Task, by: Sequence[Any] = ()) -> Pac
     roles = [column for group in parsed.columns.values() for column in group]
     used = list(dict.fromkeys([*roles, *conditions, *noise_columns]))
     return PackedTrials(arrays, units, order, reward_range, used)
+
+
+def _check_range(reward_range: tuple[float, float], rewards: Floats) -> None:
+    """Noise may take some rewards past the range, but not far past it."""
+    low, high = reward_range
+    if 10 * (np.abs(rewards - (low + high) / 2) > 2.5 * (high - low)).sum() > len(rewards):
+        raise InputError(
+            f"The task's reward_range is {low:g} to {high:g}, but the rewards run from "
+            f"{rewards.min():g} to {rewards.max():g}. Correct it, or leave it out."
+        )
 
 
 def _units(cells: Cells, parsed: ParsedTrials, conditions: list[Any]) -> tuple[pd.Index, Codes]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from humanbandit.errors import InputError, listing
 from humanbandit.labels import as_list, as_text, natural_order
-from humanbandit.trials.blocks import Numbering, announced_horizons, run_starts
+from humanbandit.trials.blocks import Numbering, announced_horizons, block_codes, run_starts
 from humanbandit.trials.cells import Cells, Codes, combine
 from humanbandit.trials.choices import MISSED, arms_in, chosen_arms, offered_arms
 
@@ -77,7 +77,7 @@ def parse_trials(
     codes, labels = cells.labels(single["subject"])
     subjects = pd.Index(sorted(map(as_text, labels), key=natural_order), name="subject")
     subject = subjects.get_indexer([as_text(label) for label in labels])[codes]
-    block = combine([subject, *(cells.labels(column)[0] for column in columns["block"])])
+    block = combine([subject, *(block_codes(cells, name, subject) for name in columns["block"])])
     trial = cells.numbers(single["trial"]) if columns["trial"] else None
     outcomes = [*columns["choice"], single["reward"]]
     numbering = Numbering(cells, single["subject"], columns["block"], single["trial"], outcomes)

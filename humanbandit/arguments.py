@@ -1,0 +1,43 @@
+"""Check the plain arguments that many functions take."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from humanbandit.errors import InputError
+from humanbandit.labels import is_number
+
+
+def interval(ends: Any, what: str) -> tuple[float, float]:
+    """Check a (low, high) pair."""
+    pair = list(ends) if pd.api.types.is_list_like(ends) else []
+    if (
+        len(pair) != 2
+        or not all(map(is_number, pair))
+        or not -math.inf < pair[0] < pair[1] < math.inf
+    ):
+        raise InputError(f"{what} is {ends!r}. Give two finite numbers, the lower one first.")
+    return float(pair[0]), float(pair[1])
+
+
+def whole_number(value: Any, what: str, least: int = 1) -> int:
+    """Check a count or a seed."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} is {value!r}. Give a whole number, {least} or more.")
+    return int(value)
+
+
+def confidence_level(level: Any) -> float:
+    if not (is_number(level) and 0 < level < 1):
+        raise InputError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")
+    return float(level)
+
+
+def worker_count(n_jobs: Any) -> int:
+    from joblib import effective_n_jobs  # slow to import, and reading a log needs none
+
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all of them.")
+    return int(effective_n_jobs(n_jobs))

@@ -1,0 +1,36 @@
+"""Write results to a folder."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from humanbandit.errors import InputError
+
+# Every table that a command may write.
+_TABLES = ("params", "stats", "summary", "group", "effects")
+
+
+def refuse_overwriting(inputs: Iterable[Any], outputs: list[Path]) -> None:
+    read = {path.expanduser().resolve() for path in inputs if path}
+    for path in outputs:
+        if path.expanduser().resolve() in read:
+            raise InputError(f"The results would replace the input {path}. Choose another --out.")
+
+
+def prepare(out: Path, inputs: Iterable[Any]) -> None:
+    """Fail now, and not after a long fit."""
+    refuse_overwriting(inputs, [out / f"{name}.csv" for name in _TABLES])
+    out.expanduser().mkdir(parents=True, exist_ok=True)
+
+
+def write(result: Any, out: Path | None, name: str = "fit.nc") -> None:
+    from humanbandit.files import write_csv
+
+    if out is None:
+        print("\nAdd -o FOLDER to save the results.")
+        return
+    result.save(out / name)
+    tables = {f"{stem}.csv": table for stem, table in result.tables().items()}
+    for file, table in tables.items():
+        write_csv(table, out / file)
+    print(f"\nWrote {', '.join(tables)} and {name} in {out}")

@@ -1,0 +1,95 @@
+"""Formulas, the table of participants, and priors."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import humanbandit as hb
+from humanbandit.hierarchical.hierarchy import build
+
+PEOPLE = pd.DataFrame(
+    {
+        "subject": ["sim3", "sim1", "sim4", "sim2"],
+        "group": ["b", "a", "b", "a"],
+        "test score": [7, 1, 0, 4],
+    }
+)
+
+
+def labels(hierarchy):
+    return hierarchy.labels.tolist(), hierarchy.labels[hierarchy.own].tolist()
+
+
+def test_only_terms_within_participants_get_random_slopes(ucl, two_arms):
+    options = {"formula": ["gamma ~ group * pace"], "participants": PEOPLE, "shared": "mu0"}
+    every, own = labels(build(ucl, two_arms, **options))
+    assert every[3:] == ["gamma: group[b]", "gamma: pace[rushed]", "gamma: group[b]:pace[rushed]"]
+    assert own == ["var0", "gamma", "gamma: pace[rushed]"]
+    assert labels(build(ucl, two_arms, random_slopes=False, **options))[1] == ["var0", "gamma"]
+
+
+def test_covariates_are_joined_by_id_and_centred_over_participants(ucl, two_arms, tmp_path):
+    PEOPLE.to_csv(tmp_path / "people.csv", index=False, sep=";")
+    uneven = two_arms.query("subject != 'sim3' or pace == 'calm'")
+    formula = {"mu0": "`test score` + pace"}
+    column = build(ucl, uneven, formula=formula, participants=tmp_path / "people.csv").coefficients[1]
+    assert_allclose(column.column.values, [-2, -2, 1, 1, 4, -3, -3])
+
+
+def test_reference_levels_and_numbers_as_levels(ucl, two_arms):
+    def terms(trials=two_arms, **options):
+        return build(ucl, trials, **options).labels[1:-2].tolist()
+
+    assert terms(formula={"mu0": "pace"}, reference={"pace": "rushed"}) == ["mu0: pace[calm]"]
+    ordered = two_arms.assign(pace=pd.Categorical(two_arms["pace"], ["unused", "rushed", "calm"]))
+    assert terms(ordered, formula={"mu0": "pace"}) == ["mu0: pace[calm]"]
+    assert terms(formula={"mu0": "game"}) == ["mu0: game"]
+    assert len(terms(formula={"mu0": "C(game)"})) == 9
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"formula": "grup"}, "Did you mean 'group'"),
+        ({"formula": "pace + (1 | subject)"}, r"has a \|"),
+        ({"formula": "0 + pace"}, "no intercept"),
+        ({"formula": "pace +"}, "Cannot read the formula"),
+        ({"formula": "{open('made', 'w')}"}, "cannot hold"),
+        ({"formula": "log(open('made', 'w'))"}, "cannot hold"),
+        ({"formula": "log(`test score`)"}, "is 0, so it has no log"),
+        ({"formula": "group + C(`test score`)"}, "cannot be told apart"),
+        ({"formula": "trial"}, "changes within a block"),
+        ({"formula": {"lam": "pace"}}, "free parameters are mu0"),
+        ({"formula": "pace", "reference": {"pace": "slow"}}, "never 'slow'"),
+        ({"shared": ["mu0", "var0", "gamma"]}, "No parameter is left"),
+        ({"participants": PEOPLE[1:]}, "no row for subject sim3"),
+        ({"participants": PEOPLE.iloc[[0, 1, 2, 3, 1]]}, "subject sim1 is repeated"),
+        ({"participants": PEOPLE.reindex(range(5), fill_value="x")}, "subject x has no trials"),
+        ({"formula": "group", "participants": PEOPLE.assign(group=["a", None] * 2)}, "for subject sim1"),
+        ({"formula": "group", "participants": PEOPLE.assign(group=[*"abAb"])}, "several ways"),
+        ({"formula": "group", "participants": PEOPLE.assign(group=[*"12?3"])}, "not a finite number"),
+        ({"formula": "group", "participants": PEOPLE.assign(group=1)}, "same for everyone"),
+        ({"priors": {"gamma": hb.Prior(link="probit")}}, "needs a range"),
+        ({"priors": {"gama": hb.Prior()}}, "Did you mean 'gamma'"),
+        ({"draws": 10**9}, "over 2 GB"),
+    ],
+)
+def test_bad_input_is_named(ucl, two_arms, options, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(hb.InputError, match=message):
+        hb.fit_hierarchical(ucl, two_arms, **{"participants": PEOPLE} | options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_priors_follow_the_rewards_and_can_be_overridden(ucl, two_arms):
+    before = hb.group_priors(ucl, two_arms)
+    after = hb.group_priors(ucl, two_arms.eval("reward = 10 * reward + 5"), {"gamma": hb.Prior(sd=7)})
+    mu0, var0, gamma = before["mean"]
+    assert_allclose(after["mean"], [10 * mu0 + 5, var0 + np.log(100), gamma - np.log(10)])
+    assert_allclose(after["sd"], [10 * before["sd"]["mu0"], before["sd"]["var0"], 7])
+
+
+def test_bounds_hold_every_draw(ucl, two_arms):
+    post = hb.fit_hierarchical(ucl, two_arms, bounds={"gamma": (0.2, 0.5)}, method="laplace")
+    assert 0.2 <= post.idata.posterior["gamma"].min() < post.idata.posterior["gamma"].max() <= 0.5
