@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from numba.core.errors import TypingError
 from numpy.testing import assert_allclose
 
 import humanbandit as hb
@@ -58,7 +57,7 @@ def test_the_vectorised_exp_is_accurate():
 
 
 def test_a_derivative_is_never_lost_in_silence():
-    with pytest.raises(TypingError, match="add that to its depends_on"):
+    with pytest.raises(hb.InputError, match="add that to its depends_on"):
         model_of(learn_exp, depends_on=[]).score(TRIALS, {"x": 1})
 
 

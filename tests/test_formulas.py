@@ -33,7 +33,9 @@ def test_covariates_are_joined_by_id_and_centred_over_participants(ucl, two_arms
     PEOPLE.to_csv(tmp_path / "people.csv", index=False, sep=";")
     uneven = two_arms.query("subject != 'sim3' or pace == 'calm'")
     formula = {"mu0": "`test score` + pace"}
-    column = build(ucl, uneven, formula=formula, participants=tmp_path / "people.csv").coefficients[1]
+    column = build(ucl, uneven, formula=formula, participants=tmp_path / "people.csv").coefficients[
+        1
+    ]
     assert_allclose(column.column.values, [-2, -2, 1, 1, 4, -3, -3])
 
 
@@ -65,10 +67,19 @@ def test_reference_levels_and_numbers_as_levels(ucl, two_arms):
         ({"shared": ["mu0", "var0", "gamma"]}, "No parameter is left"),
         ({"participants": PEOPLE[1:]}, "no row for subject sim3"),
         ({"participants": PEOPLE.iloc[[0, 1, 2, 3, 1]]}, "subject sim1 is repeated"),
-        ({"participants": PEOPLE.reindex(range(5), fill_value="x")}, "subject x has no trials"),
-        ({"formula": "group", "participants": PEOPLE.assign(group=["a", None] * 2)}, "for subject sim1"),
+        (
+            {"participants": pd.concat([PEOPLE, PEOPLE[:1].assign(subject="x")])},
+            "subject x has no trials",
+        ),
+        (
+            {"formula": "group", "participants": PEOPLE.assign(group=["a", None] * 2)},
+            "for subject sim1",
+        ),
         ({"formula": "group", "participants": PEOPLE.assign(group=[*"abAb"])}, "several ways"),
-        ({"formula": "group", "participants": PEOPLE.assign(group=[*"12?3"])}, "not a finite number"),
+        (
+            {"formula": "group", "participants": PEOPLE.assign(group=[*"12?3"])},
+            "not a finite number",
+        ),
         ({"formula": "group", "participants": PEOPLE.assign(group=1)}, "same for everyone"),
         ({"priors": {"gamma": hb.Prior(link="probit")}}, "needs a range"),
         ({"priors": {"gama": hb.Prior()}}, "Did you mean 'gamma'"),
@@ -84,7 +95,9 @@ def test_bad_input_is_named(ucl, two_arms, options, message, tmp_path, monkeypat
 
 def test_priors_follow_the_rewards_and_can_be_overridden(ucl, two_arms):
     before = hb.group_priors(ucl, two_arms)
-    after = hb.group_priors(ucl, two_arms.eval("reward = 10 * reward + 5"), {"gamma": hb.Prior(sd=7)})
+    after = hb.group_priors(
+        ucl, two_arms.eval("reward = 10 * reward + 5"), {"gamma": hb.Prior(sd=7)}
+    )
     mu0, var0, gamma = before["mean"]
     assert_allclose(after["mean"], [10 * mu0 + 5, var0 + np.log(100), gamma - np.log(10)])
     assert_allclose(after["sd"], [10 * before["sd"]["mu0"], before["sd"]["var0"], 7])

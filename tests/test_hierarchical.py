@@ -89,7 +89,9 @@ def test_a_flat_likelihood_returns_the_prior(method, formula):
 def planted():
     """ln beta: +0.5 in patients, +0.03 for each point of anxiety, −0.4 at the second visit."""
     rng, n = np.random.default_rng(1), 120
-    people = pd.DataFrame({"group": ["control", "patient"] * (n // 2), "anxiety": rng.normal(40, 9, n)})
+    people = pd.DataFrame(
+        {"group": ["control", "patient"] * (n // 2), "anxiety": rng.normal(40, 9, n)}
+    )
     level = 0.5 * (people["group"] == "patient") + 0.03 * (people["anxiety"] - 40)
     own = rng.multivariate_normal([0, -0.4], 0.5**2 * np.array([[1, 0.7], [0.7, 1]]), n)
     beta = np.exp(level.to_numpy()[:, None] + own).ravel()
@@ -110,7 +112,9 @@ def test_planted_effects_and_reliability_are_recovered(planted, method):
     assert effects["reference"].tolist()[::2] == ["group = control", "visit = a"]
     assert effects["as_numbers"].tolist() == ["", "anxiety", ""]
     assert_allclose(effects["baseline"], 1, rtol=0.15)
-    assert_allclose(effects["change"], np.expm1(effects["estimate"]) * effects["baseline"], rtol=0.05)
+    assert_allclose(
+        effects["change"], np.expm1(effects["estimate"]) * effects["baseline"], rtol=0.05
+    )
     assert post.reliability()["estimate"].item() == pytest.approx(reliability, abs=0.1)
     assert post.params["alpha"].nunique() == 1
     assert post.params["alpha"].iloc[0] == pytest.approx(0.35, abs=0.02)
@@ -167,7 +171,9 @@ def test_chains_run_longer_until_they_converge(small):
     assert post.idata.posterior.sizes["draw"] == 151
     names = ["group_mean", "group_sd"]
     table = az.summary(post.idata, var_names=names, round_to="none")
-    assert_allclose(post.summary()[["r_hat", "ess_bulk"]], table[["r_hat", "ess_bulk"]].astype(float))
+    assert_allclose(
+        post.summary()[["r_hat", "ess_bulk"]], table[["r_hat", "ess_bulk"]].astype(float)
+    )
 
 
 def test_r_hat_is_arviz_s():

@@ -71,7 +71,8 @@ class Program:
 def _why_not_compiled(report: str) -> str:
     """numba's first complaint and the line that it is about, out of its pages of them."""
     lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", report).splitlines()]
-    reason = next(line for line in lines if line and not line.startswith("Failed in"))
+    ours = [line.removeprefix("TypingError: ") for line in lines if "TypingError: state." in line]
+    reason = next(x for x in [*ours, *lines] if x and not x.startswith("Failed in")).rstrip(".:")
     place = next((f" {line.rstrip(':')}." for line in lines if line.startswith("File ")), "")
     return f"The model's steps do not compile: {reason[:200]}.{place} See docs/own-model.md."
 
