@@ -144,6 +144,8 @@ def test_a_missing_visit_and_a_silent_participant_are_kept():
     assert ("1", "b") not in post.params.index
     assert post.idata.posterior["beta"].sizes["unit"] == len(post.params) == 11
     assert "(subject 4, visit a)" in repr(post)
+    table = az.summary(post.idata, kind="stats", round_to="none")
+    assert table.loc["beta[2, a]", "mean"] == pytest.approx(post.draws()[:, 3, 1].mean())
     assert_allclose(np.median(post.draws(), axis=0), post.params)
 
 

@@ -12,6 +12,7 @@ from humanbandit.engine.loop import Floats
 from humanbandit.errors import InputError
 from humanbandit.hierarchical.hierarchy import Hierarchy
 from humanbandit.hierarchical.laplace import Draws
+from humanbandit.labels import as_text
 
 SAMPLE = ("chain", "draw")
 # The group's variables, and the dimension that each lies along.
@@ -23,7 +24,7 @@ GROUP = {
     "correlation": "pair",
     "reliability": "retest",
 }
-_TAKEN = {*SAMPLE, *GROUP, *GROUP.values(), "subject", "unit", "condition"}
+_TAKEN = {*SAMPLE, *GROUP, *GROUP.values(), "subject", "unit"}
 _MOST_VISITS = 6
 
 
@@ -94,7 +95,11 @@ def participant_draws(natural: Floats, units: pd.Index, names: list[str]) -> xr.
         dims, coords = list(levels), levels
         natural = natural.reshape(*natural.shape[:2], *map(len, levels.values()), -1)
     else:
-        condition = keys.iloc[:, 1:].astype(str).agg(", ".join, axis=1)
-        labels = {"subject": keys["subject"], "condition": condition}
-        dims, coords = ["unit"], {k: ("unit", np.array(x.tolist())) for k, x in labels.items()}
+        # One label, since az.summary fails on coordinates that only some variables have.
+        dims, coords = ["unit"], {"unit": np.array(unit_labels(units))}
     return xr.Dataset({x: ((*SAMPLE, *dims), natural[..., k]) for k, x in enumerate(names)}, coords)
+
+
+def unit_labels(units: pd.Index) -> list[str]:
+    """Each participant's ID and conditions, as in '7, spatial'."""
+    return [", ".join(map(as_text, key)) for key in units.to_frame().astype(object).to_numpy()]

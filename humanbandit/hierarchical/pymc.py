@@ -14,8 +14,8 @@ from pytensor.link.numba.dispatch import numba_funcify
 
 from humanbandit.engine.loop import Floats, Outputs
 from humanbandit.hierarchical.hierarchy import Hierarchy, build
+from humanbandit.hierarchical.posterior import unit_labels
 from humanbandit.hierarchical.priors import Link
-from humanbandit.labels import as_text
 from humanbandit.models.kernel import NO_WORLD, Kernel
 from humanbandit.models.model import Model
 
@@ -81,11 +81,10 @@ def pymc_model(model: Model, trials: pd.DataFrame, **options: Any) -> pm.Model:
     hierarchy = build(model.constrained(*limits), trials, **options)
     model, own, first = hierarchy.model, hierarchy.own, hierarchy.is_intercept
     labels, units = hierarchy.labels, hierarchy.units
-    keys = hierarchy.packed.units.to_frame().to_numpy()
     coords = {
         "parameter": model.parameter_names,
         "subject": hierarchy.packed.units.unique("subject").tolist(),
-        "unit": [", ".join(map(as_text, key)) for key in keys],
+        "unit": unit_labels(hierarchy.packed.units),
         "own_effect": labels[own].tolist(),
     }
     with pm.Model(coords=coords) as built:
