@@ -83,6 +83,7 @@ def test_reference_levels_and_numbers_as_levels(ucl, two_arms):
         ({"formula": "group", "participants": PEOPLE.assign(group=1)}, "same for everyone"),
         ({"priors": {"gamma": hb.Prior(link="probit")}}, "needs a range"),
         ({"priors": {"gama": hb.Prior()}}, "Did you mean 'gamma'"),
+        ({"participants": PEOPLE["group"]}, "is a Series"),
         ({"draws": 10**9}, "over 2 GB"),
     ],
 )
@@ -106,3 +107,16 @@ def test_priors_follow_the_rewards_and_can_be_overridden(ucl, two_arms):
 def test_bounds_hold_every_draw(ucl, two_arms):
     post = hb.fit_hierarchical(ucl, two_arms, bounds={"gamma": (0.2, 0.5)}, method="laplace")
     assert 0.2 <= post.idata.posterior["gamma"].min() < post.idata.posterior["gamma"].max() <= 0.5
+
+
+def test_ids_are_never_taken_from_the_wrong_place(ucl, two_arms):
+    trials = two_arms.assign(subject=two_arms["subject"].str[-1].astype(int) - 1)
+    people = pd.DataFrame({"subject": [3, 2, 1, 0], "age": [50, 40, 30, 20]})
+
+    def ages(table):
+        return build(ucl, trials, formula="age", participants=table).covariates.participants["age"]
+
+    assert_allclose(ages(people.set_index("subject").assign(id=range(4))), [20, 30, 40, 50])
+    assert_allclose(ages(people.assign(site=1).set_index(["site", "subject"])), [20, 30, 40, 50])
+    with pytest.raises(hb.InputError, match="column PID looks like their IDs"):
+        ages(people.rename(columns={"subject": "PID"}))

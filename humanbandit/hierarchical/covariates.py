@@ -1,5 +1,6 @@
 """Find the columns that formulas name, in the trials or in a table of participants."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,14 +96,16 @@ def _one_row_each(participants: Participants, subjects: pd.Index) -> Cells:
         return Cells(pd.DataFrame(index=subjects), "the participants")
     if isinstance(participants, pd.DataFrame):
         table = Cells(participants, "the participants")
-    else:
+    elif isinstance(participants, str | os.PathLike):
         table = Cells(read_csv(participants, _ID_COLUMNS), Path(participants).name)
-    frame = table.frame
-    column = next((found for name in _ID_COLUMNS if (found := table.find(name)) is not None), None)
-    if column is None and frame is not participants:
-        raise InputError(f"{table.name} has no column of IDs. Name that column subject.")
-    given = frame.index.to_series() if column is None else frame[column]
-    ids = pd.Index(given.astype(object).fillna("").map(as_text))
+    else:
+        raise InputError(
+            f"participants is a {type(participants).__name__}. Give a DataFrame or a CSV file."
+        )
+    if (ids := _named_ids(table)) is None:
+        if table.frame is not participants:
+            raise InputError(f"{table.name} has no column of IDs. Name that column subject.")
+        ids = _ids_in_index(table, subjects)
     table.refuse(ids == "", lambda row: "there is no ID. Fill it in.")
     table.refuse(ids.duplicated(), lambda row: f"subject {ids[row]} is repeated. Keep one row.")
     rows = ids.get_indexer(subjects)
@@ -116,4 +119,31 @@ def _one_row_each(participants: Participants, subjects: pd.Index) -> Cells:
         ~ids.isin(subjects),
         lambda row: f"subject {ids[row]} has no trials. Correct the ID, or delete the row.",
     )
-    return Cells(frame.iloc[rows], table.name)
+    return Cells(table.frame.iloc[rows], table.name)
+
+
+def _named_ids(table: Cells) -> pd.Index | None:
+    """From the column, or the level of the index, with the most usual name for them."""
+    levels = Cells(table.frame.index.to_frame(), table.name)
+    for name in _ID_COLUMNS:
+        for cells in (table, levels):
+            if (column := cells.find(name)) is not None:
+                return _as_ids(cells.frame[column])
+    return None
+
+
+def _ids_in_index(table: Cells, subjects: pd.Index) -> pd.Index:
+    """Rows' numbers pass for the IDs 0, 1, …, so no column may offer another match."""
+    ids = _as_ids(table.frame.index.to_series())
+    if table.frame.index.name is None:
+        for name, column in table.frame.items():
+            if set(other := _as_ids(column)) == set(subjects) and not other.equals(ids):
+                raise InputError(
+                    f"The participants' column {name} looks like their IDs. If so, name it "
+                    "subject. If the IDs are in the index, name the index subject."
+                )
+    return ids
+
+
+def _as_ids(cells: pd.Series) -> pd.Index:
+    return pd.Index(cells.astype(object).fillna("").map(as_text))
