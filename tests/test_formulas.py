@@ -84,6 +84,7 @@ def test_reference_levels_and_numbers_as_levels(ucl, two_arms):
         ({"priors": {"gamma": hb.Prior(link="probit")}}, "needs a range"),
         ({"priors": {"gama": hb.Prior()}}, "Did you mean 'gamma'"),
         ({"participants": PEOPLE["group"]}, "is a Series"),
+        ({"formula": "group", "participants": PEOPLE.assign(group=["a", "a "] * 2)}, "is the same"),
         ({"draws": 10**9}, "over 2 GB"),
     ],
 )

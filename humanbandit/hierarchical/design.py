@@ -72,7 +72,7 @@ class Design:
 
     def _coded(self, factor: Factor, drop_reference: bool) -> list[Column]:
         cells, name = self.covariates.sources[factor.column], factor.column
-        if cells.frame[name].nunique() < 2:
+        if len(cells.labels(name)[1]) < 2:
             raise InputError(f"{name} is the same for everyone. Leave it out of the formula.")
         if factor.transform == "C" or not (factor.transform or _holds_numbers(cells, name)):
             columns = self._indicators(cells, name, drop_reference)
