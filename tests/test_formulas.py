@@ -121,3 +121,11 @@ def test_ids_are_never_taken_from_the_wrong_place(ucl, two_arms):
     assert_allclose(ages(people.assign(site=1).set_index(["site", "subject"])), [20, 30, 40, 50])
     with pytest.raises(hb.InputError, match="column PID looks like their IDs"):
         ages(people.rename(columns={"subject": "PID"}))
+
+
+def test_a_nested_term_does_not_lose_its_random_slope_in_silence(ucl, two_arms):
+    options = {"formula": {"gamma": "group / pace"}, "participants": PEOPLE}
+    with pytest.raises(hb.InputError, match="has group:pace but not pace"):
+        build(ucl, two_arms, **options)
+    for without in ({"random_slopes": False}, {"shared": "gamma"}):
+        assert "gamma: group[a]:pace[rushed]" in build(ucl, two_arms, **options, **without).labels

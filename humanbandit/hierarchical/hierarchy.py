@@ -12,7 +12,7 @@ from humanbandit.errors import InputError, did_you_mean, listing
 from humanbandit.hierarchical.covariance import Covariance
 from humanbandit.hierarchical.covariates import Covariates, Participants, gather
 from humanbandit.hierarchical.design import Column, Design
-from humanbandit.hierarchical.formula import Formulas, formula_by_parameter, terms_of
+from humanbandit.hierarchical.formula import Formulas, Term, formula_by_parameter, terms_of
 from humanbandit.hierarchical.priors import GroupPriors, Link, links_in, prior_table
 from humanbandit.labels import as_list
 from humanbandit.models.model import Model
@@ -133,6 +133,9 @@ def build(
     covariates = gather(trials, model.task, dict.fromkeys(named), participants)
     design = Design(covariates, reference or {})
     columns = {text: design.columns(found) for text, found in terms.items()}
+    for name in names:
+        if random_slopes and name not in shared:
+            _require_slopes(terms[formulas[name]], covariates.within)
 
     reward_range = _pooled_range(model, covariates.packed)
     table = prior_table(model, reward_range, priors)
@@ -193,6 +196,18 @@ def build(
             "correlated": bool(correlated),
         },
     )
+
+
+def _require_slopes(terms: list[Term], within: list[str]) -> None:
+    """In group:visit, the random slope is that of visit. Without it, intervals are too narrow."""
+    present = [set(term) for term in terms]
+    for term in terms:
+        if set(part := [factor for factor in term if factor.column in within]) not in present:
+            whole, missing = (":".join(map(str, factors)) for factors in (term, part))
+            raise InputError(
+                f"The formula has {whole} but not {missing}, so participants would get no slopes "
+                "of their own for it. Write interactions as a * b, or turn random_slopes off."
+            )
 
 
 def group_priors(model: Model, trials: pd.DataFrame, priors: GroupPriors = None) -> pd.DataFrame:
