@@ -129,3 +129,8 @@ def test_a_nested_term_does_not_lose_its_random_slope_in_silence(ucl, two_arms):
         build(ucl, two_arms, **options)
     for without in ({"random_slopes": False}, {"shared": "gamma"}):
         assert "gamma: group[a]:pace[rushed]" in build(ucl, two_arms, **options, **without).labels
+
+
+def test_a_prior_s_mean_needs_its_sd():
+    with pytest.raises(hb.InputError, match="scale is None"):
+        hb.Prior(mean=(0, None))

@@ -80,7 +80,8 @@ class Prior:
         mean: Any = (0, 1) if self.mean is None else self.mean
         if np.shape(mean) != (2,) or not is_number(mean[0]) or not math.isfinite(mean[0]):
             raise InputError(f"A prior's mean is {mean!r}. Give its centre and sd, as in (50, 30).")
-        for scale in (mean[1], self.sd, self.effect, self.slope_sd):
+        _positive(mean[1], "A prior's scale")
+        for scale in (self.sd, self.effect, self.slope_sd):
             if scale is not None:
                 _positive(scale, "A prior's scale")
         if self.link not in (None, "logit", "probit"):
