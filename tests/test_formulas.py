@@ -134,3 +134,10 @@ def test_a_nested_term_does_not_lose_its_random_slope_in_silence(ucl, two_arms):
 def test_a_prior_s_mean_needs_its_sd():
     with pytest.raises(hb.InputError, match="scale is None"):
         hb.Prior(mean=(0, None))
+
+
+@pytest.mark.parametrize("name", ["gamma", "n_choices", "mean"])
+def test_a_condition_cannot_take_the_name_of_a_result(ucl, two_arms, name, monkeypatch):
+    monkeypatch.delattr("humanbandit.hierarchical.fit.search_each_unit")
+    with pytest.raises(hb.InputError, match=f"their own {name} column"):
+        hb.fit_hierarchical(ucl, two_arms.rename(columns={"pace": name}), formula=name)

@@ -34,6 +34,10 @@ from humanbandit.trials.read import used_trials
 
 _LAPLACE_PROPOSALS = 400
 _FEW_PARTICIPANTS = 5
+_COLUMNS = (
+    *("parameter", "estimate", "lower", "upper", "mean", "sd"),
+    *("n_choices", "r_hat", "converged"),
+)
 
 
 def fit_hierarchical(
@@ -118,6 +122,7 @@ def fit_hierarchical(
         correlated=correlated,
         priors=priors,
     )
+    _require_free_names(hierarchy)
     if chains * draws * (hierarchy.fixed[..., 0].size + len(hierarchy.own) ** 2) > MAX_NUMBERS:
         raise InputError(f"{chains * draws:,} draws would take over 2 GB. Ask for fewer draws.")
 
@@ -145,6 +150,13 @@ def fit_hierarchical(
     if not fit.converged:
         warnings.warn(" ".join(fit.diagnostics), FitWarning, stacklevel=2)
     return fit
+
+
+def _require_free_names(hierarchy: Hierarchy) -> None:
+    """Conditions become columns of the result's tables. Say so before the wait, not after it."""
+    for name in hierarchy.packed.units.names[1:]:
+        if name in (*_COLUMNS, *hierarchy.model.parameter_names):
+            raise InputError(f"The results have their own {name} column. Rename that condition.")
 
 
 def _labelled(
