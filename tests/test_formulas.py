@@ -141,3 +141,9 @@ def test_a_condition_cannot_take_the_name_of_a_result(ucl, two_arms, name, monke
     monkeypatch.delattr("humanbandit.hierarchical.fit.search_each_unit")
     with pytest.raises(hb.InputError, match=f"their own {name} column"):
         hb.fit_hierarchical(ucl, two_arms.rename(columns={"pace": name}), formula=name)
+
+
+def test_reliability_says_what_it_lacks(ucl, two_arms):
+    post = hb.fit_hierarchical(ucl, two_arms, formula="pace", random_slopes=False, method="laplace")
+    with pytest.raises(hb.InputError, match="with random slopes and at most 6 levels"):
+        post.reliability()

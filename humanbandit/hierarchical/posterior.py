@@ -25,7 +25,7 @@ GROUP = {
     "reliability": "retest",
 }
 _TAKEN = {*SAMPLE, *GROUP, *GROUP.values(), "subject", "unit"}
-_MOST_VISITS = 6
+MOST_VISITS = 6
 
 
 def group_draws(hierarchy: Hierarchy, draws: Draws) -> xr.Dataset:
@@ -77,7 +77,7 @@ def _pairs_of_conditions(hierarchy: Hierarchy) -> Iterator[tuple[str, Floats, Fl
         own_columns = (hierarchy.coefficients[j] for j in hierarchy.own)
         used = {n.lower() for c in own_columns if c.parameter == k for n in c.column.sources}
         means = pd.DataFrame(random[:, k]).groupby(units.get_level_values(column)).mean()
-        if str(column).lower() in used and len(means) <= _MOST_VISITS:
+        if str(column).lower() in used and len(means) <= MOST_VISITS:
             for a, b in itertools.combinations(means.index, 2):
                 yield (
                     f"{name}: {column}[{a}, {b}]",

@@ -10,7 +10,7 @@ import xarray as xr
 from humanbandit import __version__
 from humanbandit.engine.loop import Floats
 from humanbandit.errors import InputError, counted, listing
-from humanbandit.hierarchical.posterior import SAMPLE
+from humanbandit.hierarchical.posterior import MOST_VISITS, SAMPLE
 from humanbandit.hierarchical.priors import links_in
 from humanbandit.models.model import Model
 from humanbandit.storage import Result
@@ -85,7 +85,10 @@ class HierarchicalFit(Result):
         """The correlation of participants' true values between visits, or other conditions."""
         rows = self.group[self.group["variable"] == "reliability"]
         if rows.empty:
-            raise InputError('Reliability needs a term within participants, as in "1 + visit".')
+            raise InputError(
+                'Reliability needs a term within participants, as in "1 + visit", with random '
+                f"slopes and at most {MOST_VISITS} levels."
+            )
         return rows.drop(columns="variable").set_index("name")
 
     def tables(self) -> dict[str, pd.DataFrame]:
