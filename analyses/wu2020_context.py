@@ -2,25 +2,15 @@
 
 Context varies within participants, and rough or smooth landscapes between them. Every parameter
 gets both terms and their interaction, so that lam does not absorb differences in the others.
-Needs HUMANBANDIT_DATA; see data/README.md.
 """
 
-import os
-from pathlib import Path
-
 import numpy as np
+import public
 
 import humanbandit as hb
 
-task = hb.Task(hb.grid(8, 8), noise_sd=2)  # repeated pulls of a tile have sd 2.03
-trials = hb.read_trials(
-    Path(os.environ["HUMANBANDIT_DATA"]) / "wu2020/choices.csv",
-    subject="id",
-    block=["context", "round"],
-    choice=["x", "y"],
-    reward="z",
-    arms=task.arms,
-).query("round <= 9")  # round 10 is a bonus round
+task = hb.Task(public.GRID, noise_sd=2)  # repeated pulls of a tile have sd 2.03
+trials = public.wu_trials()
 
 post = hb.fit_hierarchical(hb.SoftmaxUCL(task), trials, formula="1 + context * environment")
 print(post)

@@ -1,22 +1,11 @@
-"""Softmax-UCL for each participant of Wu et al. 2020, in both contexts.
+"""Softmax-UCL for each participant of Wu et al. 2020, in both contexts."""
 
-Needs HUMANBANDIT_DATA; see data/README.md.
-"""
-
-import os
-from pathlib import Path
+import public
 
 import humanbandit as hb
 
-task = hb.Task(hb.grid(8, 8), noise_sd=2)  # repeated pulls of a tile have sd 2.03
-trials = hb.read_trials(
-    Path(os.environ["HUMANBANDIT_DATA"]) / "wu2020/choices.csv",
-    subject="id",
-    block=["context", "round"],
-    choice=["x", "y"],
-    reward="z",
-    arms=task.arms,
-).query("round <= 9")  # round 10 is a bonus round
+task = hb.Task(public.GRID, noise_sd=2)  # repeated pulls of a tile have sd 2.03
+trials = public.wu_trials()
 
 fit = hb.fit_mle(hb.SoftmaxUCL(task), trials, by="context")
 print(fit)

@@ -6,8 +6,20 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from humanbandit.checks.calibration import Calibration as Calibration
+    from humanbandit.checks.calibration import calibrate as calibrate
+    from humanbandit.checks.population import Population as Population
+    from humanbandit.checks.power import Power as Power
+    from humanbandit.checks.power import power as power
+    from humanbandit.checks.recovered import Recovery as Recovery
+    from humanbandit.checks.recovery import recover as recover
+    from humanbandit.designs import design as design
     from humanbandit.engine.dual import normal_quantile as normal_quantile
+    from humanbandit.environments import BernoulliBandit as BernoulliBandit
     from humanbandit.environments import GaussianBandit as GaussianBandit
+    from humanbandit.environments import GaussianProcessBandit as GaussianProcessBandit
+    from humanbandit.environments import PayoffTable as PayoffTable
+    from humanbandit.environments import RestlessBandit as RestlessBandit
     from humanbandit.errors import FitWarning as FitWarning
     from humanbandit.errors import InputError as InputError
     from humanbandit.fitting.mle import fit_mle as fit_mle
@@ -33,29 +45,41 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `humanbandit --help` waits for no numerical library.
 _HOMES = {
+    "BernoulliBandit": "environments",
+    "Calibration": "checks.calibration",
     "DeltaRule": "models.delta",
     "FitWarning": "errors",
     "GaussianBandit": "environments",
+    "GaussianProcessBandit": "environments",
     "HierarchicalFit": "hierarchical.result",
     "InputError": "errors",
     "Learner": "models.parts",
     "MLEFit": "fitting.result",
     "Model": "models.model",
     "Parameter": "models.parameters",
+    "PayoffTable": "environments",
+    "Population": "checks.population",
+    "Power": "checks.power",
     "Prior": "hierarchical.priors",
+    "Recovery": "checks.recovered",
+    "RestlessBandit": "environments",
     "Rule": "models.parts",
     "SOFTMAX": "models.delta",
     "SoftmaxUCL": "models.ucl",
     "State": "models.parts",
     "Task": "task",
+    "calibrate": "checks.calibration",
+    "design": "designs",
     "fit_hierarchical": "hierarchical.fit",
     "fit_mle": "fitting.mle",
     "grid": "task",
     "group_priors": "hierarchical.hierarchy",
     "load": "storage",
     "normal_quantile": "engine.dual",
+    "power": "checks.power",
     "pymc_model": "hierarchical.pymc",
     "read_trials": "trials.read",
+    "recover": "checks.recovery",
     "simulate": "simulation",
 }
 __all__ = list(_HOMES)

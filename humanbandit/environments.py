@@ -1,19 +1,45 @@
 """Bandits for a model to play."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from humanbandit.errors import InputError
-from humanbandit.labels import is_number
+from humanbandit.errors import InputError, listing
+from humanbandit.labels import LabelFinder, is_number
 from humanbandit.task import Task, by_arm
-from humanbandit.trials.pack import Floats
+from humanbandit.trials.cells import Codes
+from humanbandit.trials.pack import Floats, TrialArrays
+
+MAX_MEANS = 100_000_000  # drawn for one simulation: 800 MB
 
 
-class GaussianBandit:
+class Deal(NamedTuple):
+    """What the arms pay in each row of some trials."""
+
+    means: Floats  # landscape × arm
+    landscape: Codes  # by row
+    noise_sd: Floats  # by arm
+    outcomes: Floats = np.empty(0)  # if any: what is paid for a draw below 0, and above
+    labels: Any = None  # by row: the landscape's name, if the user gave it
+
+
+class Environment(ABC):
+    @abstractmethod
+    def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
+        """`named` is the landscape that a design gives each block, or None."""
+
+    @abstractmethod
+    def reward_range(self, task: Task) -> tuple[float, float]:
+        """Where most rewards lie."""
+
+
+class GaussianBandit(Environment):
     """Arms that pay their mean plus normal noise.
 
     Parameters
@@ -28,41 +54,234 @@ class GaussianBandit:
     """
 
     def __init__(self, means: Any, noise_sd: Any = 1.0) -> None:
-        if isinstance(means, Mapping | pd.Series):
-            means = pd.Series(means).to_frame(0).T
-        self._labelled = isinstance(means, pd.DataFrame)
-        try:
-            table = means if self._labelled else pd.DataFrame(np.atleast_2d(means))
-            self.means = table.astype(float)
-        except (TypeError, ValueError):
-            raise InputError(
-                "means must be numbers: one for each arm, or a row of them for each landscape."
-            ) from None
-        if self.means.empty or not np.isfinite(self.means.to_numpy()).all():
-            raise InputError("means is empty or has a gap. Give every arm a finite mean.")
-        each_arm = isinstance(noise_sd, Mapping | pd.Series)
-        self.noise_sd = dict(noise_sd) if each_arm else noise_sd
-        for sd in self.noise_sd.values() if each_arm else [noise_sd]:
-            if not is_number(sd) or not 0 <= sd < math.inf:
-                raise InputError(f"The bandit's noise_sd is {sd!r}. Give a number, 0 or more.")
+        self.means, self.noise_sd = _ByArm(means, "means"), _checked_noise(noise_sd)
 
-    def means_on(self, task: Task) -> Floats:
-        """Landscapes × arms, in the order of the task's arms."""
-        if self._labelled:
-            return np.column_stack(by_arm(self.means, task.labels, "The header of means"))
-        if self.means.shape[1] != len(task.arms):
-            raise InputError(
-                f"A row of means has {self.means.shape[1]} numbers, but the task has "
-                f"{len(task.arms)} arms. Give one for each arm, and flatten a grid with x fastest."
-            )
-        return np.array(self.means, order="C")
+    def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
+        landscape, labels = _dealt(self.means.table.index, trials, rng, named)
+        return Deal(self.means.on(task), landscape, _noise_on(self.noise_sd, task), labels=labels)
 
-    def noise_on(self, task: Task) -> Floats:
-        """Each of the task's arms' noise sd."""
-        if isinstance(self.noise_sd, dict):
-            return np.array(by_arm(self.noise_sd, task.labels, "noise_sd"), dtype=float)
-        return np.full(len(task.arms), float(self.noise_sd))
+    def reward_range(self, task: Task) -> tuple[float, float]:
+        means, margin = self.means.on(task), 2 * _noise_on(self.noise_sd, task)
+        return float((means - margin).min()), float((means + margin).max())
 
     def __repr__(self) -> str:
-        landscapes, arms = self.means.shape
-        return f"GaussianBandit({landscapes} × {arms} means, noise_sd={self.noise_sd!r})"
+        return f"GaussianBandit({self.means}, noise_sd={self.noise_sd!r})"
+
+
+class BernoulliBandit(Environment):
+    """Arms that pay `rewards[1]` with their probability, and otherwise `rewards[0]`.
+
+    `probabilities` are given as the means of a `GaussianBandit` are.
+    """
+
+    def __init__(self, probabilities: Any, rewards: tuple[float, float] = (0, 1)) -> None:
+        self.probabilities = _ByArm(probabilities, "probabilities")
+        if (np.abs(self.probabilities.table.to_numpy() - 0.5) > 0.5).any():
+            raise InputError("A probability lies outside 0 to 1. Give shares, not percentages.")
+        if np.shape(rewards) != (2,):
+            raise InputError(f"rewards is {rewards!r}. Give a loss and a win, as in (0, 1).")
+        self.rewards = [_number(reward, "A reward") for reward in rewards]
+
+    def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
+        landscape, labels = _dealt(self.probabilities.table.index, trials, rng, named)
+        thresholds = ndtri(self.probabilities.on(task))
+        return Deal(thresholds, landscape, np.ones(len(task.arms)), np.array(self.rewards), labels)
+
+    def reward_range(self, task: Task) -> tuple[float, float]:
+        return min(self.rewards), max(self.rewards)
+
+    def __repr__(self) -> str:
+        return f"BernoulliBandit({self.probabilities}, rewards={self.rewards})"
+
+
+class PayoffTable(Environment):
+    """Arms that pay set amounts: a row for each trial of a block, and a column for each arm.
+
+    Give a list of such tables, or an array of three dimensions, and each block gets one of them.
+    """
+
+    def __init__(self, payoffs: Any) -> None:
+        first = payoffs[0] if isinstance(payoffs, list | tuple | np.ndarray) and len(payoffs) else 0
+        self.tables = [
+            _ByArm(x, "payoffs") for x in (payoffs if np.ndim(first) == 2 else [payoffs])
+        ]
+
+    def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
+        tables, position = [table.on(task) for table in self.tables], _positions(trials)
+        which, labels = _dealt(pd.RangeIndex(len(tables)), trials, rng, named)
+        lengths = np.array([len(table) for table in tables])
+        if (position >= lengths[which]).any():
+            raise InputError(
+                f"A block has {position.max() + 1:,} trials, but a table of payoffs has only "
+                f"{lengths.min():,} rows. Give a row for each trial."
+            )
+        rows = (lengths.cumsum() - lengths)[which] + position
+        return Deal(np.concatenate(tables), rows, np.zeros(len(task.arms)), labels=labels)
+
+    def reward_range(self, task: Task) -> tuple[float, float]:
+        payoffs = np.concatenate([table.on(task) for table in self.tables])
+        return float(payoffs.min()), float(payoffs.max())
+
+    def __repr__(self) -> str:
+        return f"PayoffTable({listing(self.tables, 3)})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaussianProcessBandit(Environment):
+    """A new landscape over the task's coordinates for every block.
+
+    The arms' means are normal around `mean`, with covariance `variance`·exp(−d/`lam`) at a distance
+    d, or `variance`·exp(−d²/(2·`lam`²)) with `kernel="squared_exponential"`. On arms without
+    coordinates they are independent. `noise_sd` is as in `GaussianBandit`.
+    """
+
+    mean: float = 50.0
+    variance: float = 100.0
+    lam: float = 4.0
+    kernel: Literal["exponential", "squared_exponential"] = "exponential"
+    noise_sd: Any = 1.0
+
+    def __post_init__(self) -> None:
+        _number(self.mean, "mean")
+        _number(self.variance, "variance", least=0)
+        _number(self.lam, "lam", least=0)
+        _checked_noise(self.noise_sd)
+        if self.kernel not in (kernels := ("exponential", "squared_exponential")):
+            raise InputError(f"kernel is {self.kernel!r}. Give one of {listing(kernels)}.")
+
+    def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
+        means = _standard_normal(len(trials.horizon), task, rng)
+        if task.has_coordinates and self.lam > 0:
+            gaps = task.distance / self.lam
+            correlation = np.exp(-gaps if self.kernel == "exponential" else -(gaps**2) / 2)
+            correlation[np.diag_indices_from(gaps)] += 1e-9  # smooth ones are nearly singular
+            means = means @ np.linalg.cholesky(correlation).T
+        block = np.arange(len(means)).repeat(np.diff(trials.block_rows))
+        means = self.mean + math.sqrt(self.variance) * means
+        return Deal(means, block, _noise_on(self.noise_sd, task))
+
+    def reward_range(self, task: Task) -> tuple[float, float]:
+        return _around(self.mean, self.variance, _noise_on(self.noise_sd, task))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RestlessBandit(Environment):
+    """Arms whose means drift: m ← `decay`·m + (1 − `decay`)·`centre` + N(0, `diffusion`²).
+
+    A block starts from the walk's long-run distribution, or at `centre` if `decay` is 1. The
+    defaults are the task of Daw, O'Doherty, Dayan, Seymour and Dolan (2006).
+    """
+
+    centre: float = 50.0
+    decay: float = 0.9836
+    diffusion: float = 2.8
+    noise_sd: Any = 4.0
+
+    def __post_init__(self) -> None:
+        _number(self.centre, "centre")
+        _number(self.diffusion, "diffusion", least=0)
+        _checked_noise(self.noise_sd)
+        if _number(self.decay, "decay", least=0) > 1:
+            raise InputError(f"decay is {self.decay}. Give a number from 0 to 1.")
+
+    def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
+        steps, starts = _standard_normal(len(trials.choice), task, rng), trials.block_rows[:-1]
+        steps[starts] *= (1 - self.decay**2) ** -0.5 if self.decay < 1 else 0
+        lengths = np.diff(trials.block_rows)
+        for t in range(1, lengths.max()):
+            starts, lengths = starts[lengths > t], lengths[lengths > t]
+            steps[starts + t] += self.decay * steps[starts + t - 1]
+        means = self.centre + self.diffusion * steps
+        return Deal(means, np.arange(len(means)), _noise_on(self.noise_sd, task))
+
+    def reward_range(self, task: Task) -> tuple[float, float]:
+        variance = self.diffusion**2 / max(1 - self.decay**2, 0.01)
+        return _around(self.centre, variance, _noise_on(self.noise_sd, task))
+
+
+class _ByArm:
+    """Rows of numbers with one for each arm, matched to a task's arms by label or by position."""
+
+    def __init__(self, values: Any, what: str) -> None:
+        if isinstance(values, Mapping | pd.Series):
+            values = pd.Series(values).to_frame(0).T
+        self.labelled, self.what = isinstance(values, pd.DataFrame), what
+        try:
+            table = values if self.labelled else pd.DataFrame(np.atleast_2d(values))
+            self.table = table.astype(float)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{what} must be numbers: one for each arm, or rows of them."
+            ) from None
+        if self.table.empty or not np.isfinite(self.table.to_numpy()).all():
+            raise InputError(f"{what} is empty or has a gap. Give every arm a finite number.")
+
+    def on(self, task: Task) -> Floats:
+        if self.labelled:
+            return np.column_stack(by_arm(self.table, task.labels, f"The header of {self.what}"))
+        if self.table.shape[1] != len(task.arms):
+            raise InputError(
+                f"A row of {self.what} has {self.table.shape[1]} numbers, but the task has "
+                f"{len(task.arms)} arms. Give one for each arm, and flatten a grid with x fastest."
+            )
+        return np.array(self.table, order="C")
+
+    def __repr__(self) -> str:
+        return f"{len(self.table)} × {self.table.shape[1]} {self.what}"
+
+
+def _dealt(
+    names: pd.Index, trials: TrialArrays, rng: np.random.Generator, named: Any
+) -> tuple[Codes, Any]:
+    """Each row's landscape and its name. A unit sees none again before seeing them all."""
+    counts, names = np.diff(trials.unit_blocks), names.to_flat_index()
+    if named is not None and len(names) > 1:
+        find, (codes, labels) = LabelFinder(names), pd.factorize(named, use_na_sentinel=False)
+        if unknown := [label for label in labels if find(label) is None]:
+            raise InputError(
+                f"The design names the landscape {unknown[0]!r}, but the bandit has "
+                f"{listing(names)}. Drop the design's landscape column to deal them at random."
+            )
+        dealt = np.array([find(label) for label in labels])[codes]
+    elif len(names) > 50 * counts.max():  # shuffling whole decks would cost more than the play
+        dealt = np.concatenate([rng.choice(len(names), n, replace=False) for n in counts])
+    else:
+        n_decks = -(-counts // len(names))
+        decks = rng.permuted(np.tile(np.arange(len(names)), (n_decks.sum(), 1)), axis=1)
+        skipped = len(names) * (n_decks.cumsum() - n_decks) - trials.unit_blocks[:-1]
+        dealt = decks.ravel()[np.arange(counts.sum()) + skipped.repeat(counts)]
+    dealt = dealt.repeat(np.diff(trials.block_rows))
+    return dealt, names.array.take(dealt)
+
+
+def _positions(trials: TrialArrays) -> Codes:
+    return np.arange(len(trials.choice)) - trials.block_rows[:-1].repeat(np.diff(trials.block_rows))
+
+
+def _standard_normal(rows: int, task: Task, rng: np.random.Generator) -> Floats:
+    if rows * len(task.arms) > MAX_MEANS:
+        raise InputError(f"That takes over {MAX_MEANS:,} means. Simulate fewer people at a time.")
+    return rng.standard_normal((rows, len(task.arms)))
+
+
+def _around(centre: float, variance: float, noise_sd: Floats) -> tuple[float, float]:
+    margin = 2.5 * math.sqrt(variance + noise_sd.max() ** 2)
+    return centre - margin, centre + margin
+
+
+def _number(value: Any, what: str, least: float = -math.inf) -> float:
+    if not is_number(value) or not math.isfinite(value) or value < least:
+        raise InputError(f"{what} is {value!r}. Give a number{', 0 or more' * (least == 0)}.")
+    return float(value)
+
+
+def _checked_noise(noise_sd: Any) -> Any:
+    if isinstance(noise_sd, Mapping | pd.Series):
+        return {arm: _checked_noise(sd) for arm, sd in noise_sd.items()}
+    return _number(noise_sd, "The bandit's noise_sd", least=0)
+
+
+def _noise_on(noise_sd: Any, task: Task) -> Floats:
+    if isinstance(noise_sd, Mapping | pd.Series):
+        return np.array(by_arm(noise_sd, task.labels, "noise_sd"), dtype=float)
+    return np.full(len(task.arms), float(noise_sd))

@@ -1,6 +1,9 @@
 """The error for input that the user can put right, and helpers for wording it."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 
@@ -10,6 +13,25 @@ class InputError(ValueError):
 
 class FitWarning(UserWarning):
     """Some or all of a result should not be relied on. Printing the result says why."""
+
+
+_announcing = ContextVar("announcing", default=True)
+
+
+def announce(failure: str) -> None:
+    """Warn the caller of the function that calls this."""
+    if _announcing.get():
+        warnings.warn(failure, FitWarning, stacklevel=3)
+
+
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """For callers that report failures themselves. Unlike a warnings filter, it suits threads."""
+    token = _announcing.set(False)
+    try:
+        yield
+    finally:
+        _announcing.reset(token)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -1,28 +1,33 @@
 """Let a model play a bandit."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from humanbandit.arguments import whole_number
-from humanbandit.engine.loop import Floats, Integers, World
-from humanbandit.environments import GaussianBandit
+from humanbandit.designs import as_trials, check_size, expanded, numbered
+from humanbandit.engine.loop import Floats, World
+from humanbandit.environments import Environment
 from humanbandit.errors import InputError
 from humanbandit.models.model import Model
-from humanbandit.models.tables import Theta
+from humanbandit.models.tables import Theta, rows_for
 from humanbandit.task import Task
-from humanbandit.trials.pack import TrialArrays, reward_span
-
-MAX_TRIALS = 20_000_000  # about 3 GB
+from humanbandit.trials.cells import Cells
+from humanbandit.trials.choices import MISSED
+from humanbandit.trials.pack import TrialArrays, pack_trials, reward_span
+from humanbandit.trials.read import read_trials
 
 
 def simulate(
     model: Model,
-    environment: GaussianBandit,
+    environment: Environment,
     params: Theta,
     *,
     subjects: int | None = None,
-    blocks: int = 1,
-    trials: int,
+    blocks: int | None = None,
+    trials: int | None = None,
+    design: pd.DataFrame | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
     """Simulate participants, and return their trials table.
@@ -30,79 +35,117 @@ def simulate(
     Parameters
     ----------
     model, environment
-        Who plays, and what. Each participant gets the landscapes in a random order, one for each
-        block, and sees none again before seeing them all.
+        Who plays, and what. Each participant gets a bandit's landscapes in a random order, one for
+        each block, and sees none again before seeing them all.
     params
         A parameter table, such as `fit.params`, or one set of values that everyone shares.
     subjects
         How many participants share one set of values; by default, one.
     blocks, trials
-        The number of blocks for each row of parameters, and of trials in each block.
+        The number of blocks for each row of parameters (by default, one), and of trials in each.
+    design
+        In place of those three: a table from `design`, or real trials. Those keep their blocks,
+        horizons, offered arms, forced choices, missed trials, lack of feedback and `landscape`.
     seed
         The same seed gives the same trials. Without one, every call differs.
 
     Returns
     -------
     DataFrame
-        The standard columns, any conditions in the index of `params`, and `landscape`.
+        The standard columns, any conditions or other columns of the design, and `landscape`.
     """
-    if not isinstance(environment, GaussianBandit):
-        raise InputError("The second argument is the bandit, as in GaussianBandit([0, 1]).")
-    if not isinstance(model, Model):
-        raise InputError("The first argument is the model, as in SoftmaxUCL(task) or fit.model.")
+    check_players(model, environment)
     theta, units = model.values(params)
-    if units is not None and subjects not in (None, units.unique("subject").size):
-        raise InputError("The parameter table already lists the participants. Leave out subjects.")
-    n_units = whole_number(1 if subjects is None else subjects, "subjects")
-    n_units = n_units if units is None else len(units)
-    blocks, trials = whole_number(blocks, "blocks"), whole_number(trials, "trials")
-    if (n_rows := n_units * blocks * trials) > MAX_TRIALS:
-        raise InputError(f"That is {n_rows:,} trials. Simulate at most {MAX_TRIALS:,} at a time.")
-    if units is None:
-        units = pd.Index(np.arange(1, n_units + 1), name="subject").astype(str)
-        theta = theta.repeat(n_units, axis=0)
-
-    keys = units.to_frame(index=False)
-    if held := [name for name in keys if name in model.held]:
+    if held := [name for name in ([] if units is None else units.names) if name in model.held]:
         raise InputError(
             f"{held[0]} is given as a condition, but is a parameter that the model holds. "
             f'Rename it or leave it out, or make the model with free=["{held[0]}"].'
         )
-
     rng = np.random.default_rng(None if seed is None else whole_number(seed, "seed", least=0))
-    task, means = model.task, environment.means_on(model.task)
-    landscape = _deal(len(means), n_units, blocks, rng).repeat(trials)
-    noise_sds = environment.noise_on(task), _told_noise_sd(task)
-    world = World(means, *noise_sds, landscape, rng.random(n_rows), rng.standard_normal(n_rows))
-    span = reward_span(np.array([task.reward_range or (means.min(), means.max())]))[0]
-    arrays = _blank_trials(len(task.arms), n_units, blocks, trials, span)
+    if design is not None:
+        if (subjects, blocks, trials) != (None, None, None):
+            raise InputError("The design already sets subjects, blocks and trials. Leave them out.")
+        return _on_design(model, environment, theta, units, design, rng)
+
+    if units is not None and subjects not in (None, units.unique("subject").size):
+        raise InputError("The parameter table already lists the participants. Leave out subjects.")
+    n_units = whole_number(1 if subjects is None else subjects, "subjects")
+    blocks, trials = 1 if blocks is None else blocks, whole_number(trials, "trials")
+    check_size(n_units if units is None else len(units), blocks, trials)
+    if units is None:
+        units, theta = numbered(n_units), theta.repeat(n_units, axis=0)
+    keys = units.to_frame(index=False)
+    if taken := {"block", "trial", "choice", "reward", "forced", "landscape"}.intersection(keys):
+        raise InputError(
+            f"The simulated trials have their own {taken.pop()}. Rename that condition."
+        )
+    arrays = _blank_trials(len(model.task.arms), len(units), blocks, trials)
     if "horizon" in keys:
         arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
+    table, played = expanded(keys, blocks, trials), _play(model, environment, theta, arrays, rng)
+    columns = {"forced": np.zeros(len(table), dtype=bool)} | played
+    for k, name in enumerate(["choice", "reward", "forced", "landscape"][: len(columns)]):
+        table.insert(3 + k, name, columns[name])
+    return table
+
+
+def check_players(model: Any, environment: Any) -> None:
+    if not isinstance(environment, Environment):
+        raise InputError("The second argument is the bandit, as in GaussianBandit([0, 1]).")
+    if not isinstance(model, Model):
+        raise InputError("The first argument is the model, as in SoftmaxUCL(task) or fit.model.")
+
+
+def _on_design(
+    model: Model,
+    environment: Environment,
+    theta: Floats,
+    units: pd.Index | None,
+    design: pd.DataFrame,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    table, given = read_trials(as_trials(design), arms=model.task.arms), Cells(design, "the design")
+    packed = pack_trials(table, model.task, () if units is None else units.names[1:])
+    arrays, order = packed.arrays, packed.order
+    rows = np.zeros(len(packed.units), int) if units is None else rows_for(packed.units, units)
+    missed, forced = arrays.choice == MISSED, table["forced"].to_numpy()[order]
+    if given.find("choice") is None and forced.any():
+        raise InputError("The design has forced trials but no choice column. Give their choices.")
+    kept = forced | (missed & (given.find("choice") is not None))
+    no_feedback = np.isnan(arrays.reward) & (given.find("reward") is not None)
+    named = table["landscape"].iloc[order[arrays.block_rows[:-1]]] if "landscape" in table else None
+    arrays.scored[:] = False
+    played = _play(model, environment, theta[rows], arrays, rng, kept, no_feedback, named)
+    restored = np.argsort(order)
+    return table.assign(**{name: values.take(restored) for name, values in played.items()})
+
+
+def _play(
+    model: Model,
+    environment: Environment,
+    theta: Floats,
+    arrays: TrialArrays,
+    rng: np.random.Generator,
+    kept: Any = False,
+    no_feedback: Any = False,
+    named: Any = None,
+) -> dict[str, Any]:
+    """The new columns, in the order of `arrays`. `kept` marks rows whose choice stands."""
+    task, n_rows = model.task, len(arrays.choice)
+    deal = environment.deal(task, arrays, rng, named)
+    arrays.reward_span[:] = reward_span(
+        np.array([task.reward_range or environment.reward_range(task)])
+    )
+    uniform, normal = rng.random(n_rows), rng.standard_normal(n_rows)
+    uniform[kept], normal[no_feedback] = np.nan, np.nan
+    noise_sds = deal.noise_sd, _told_noise_sd(task)
+    world = World(deal.means, *noise_sds, deal.outcomes, deal.landscape, uniform, normal)
     model.kernel(arrays).play(theta, world)
-
-    # A participant's conditions carry on each other's block numbers, so that none repeats.
-    earlier_blocks = blocks * keys.groupby("subject").cumcount().to_numpy()
-    keys = keys.take(np.arange(n_units).repeat(blocks * trials))
-    columns = {
-        "subject": keys.pop("subject").array,
-        "block": np.add.outer(earlier_blocks, np.arange(1, blocks + 1)).repeat(trials),
-        "trial": np.tile(np.arange(1, trials + 1), n_units * blocks),
-        "choice": task.arms.index.array.take(arrays.choice),
-        "reward": arrays.reward,
-        "forced": np.zeros(n_rows, dtype=bool),
-        "landscape": environment.means.index.to_flat_index().array.take(landscape),
-    }
-    if taken := [name for name in keys if name in columns]:
-        raise InputError(f"The simulated trials have their own {taken[0]}. Rename that condition.")
-    return pd.DataFrame(columns | {name: keys[name].array for name in keys}, copy=False)
-
-
-def _deal(n_landscapes: int, n_units: int, blocks: int, rng: np.random.Generator) -> Integers:
-    """Units × blocks of landscape numbers, dealt from shuffled decks."""
-    if n_landscapes > 50 * blocks:  # shuffling whole decks would cost more than the play
-        return np.array([rng.choice(n_landscapes, blocks, replace=False) for _ in range(n_units)])
-    decks = np.tile(np.arange(n_landscapes), (n_units, -(-blocks // n_landscapes), 1))
-    return rng.permuted(decks, axis=2).reshape(n_units, -1)[:, :blocks]
+    labels = task.arms.index
+    if labels.dtype.kind == "i" and (arrays.choice == MISSED).any():
+        labels = labels.astype("Int64")
+    columns = {"choice": labels.array.take(arrays.choice, allow_fill=True), "reward": arrays.reward}
+    return columns if deal.labels is None else columns | {"landscape": deal.labels}
 
 
 def _announced(horizon: pd.Series, trials: int) -> Floats:
@@ -125,11 +168,11 @@ def _told_noise_sd(task: Task) -> Floats:
     return np.array(task.noise_by_arm)
 
 
-def _blank_trials(n_arms: int, n_units: int, blocks: int, trials: int, span: float) -> TrialArrays:
+def _blank_trials(n_arms: int, n_units: int, blocks: int, trials: int) -> TrialArrays:
     n_blocks, n_rows = n_units * blocks, n_units * blocks * trials
     return TrialArrays(
         unit_blocks=np.arange(0, n_blocks + 1, blocks),
-        reward_span=np.full(n_units, span),
+        reward_span=np.empty(n_units),
         block_rows=np.arange(0, n_rows + 1, trials),
         horizon=np.full(n_blocks, float(trials)),
         menu_starts=np.array([0, n_arms]),

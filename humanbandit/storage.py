@@ -17,7 +17,13 @@ from humanbandit.task import Task
 
 FORMAT_VERSION = 1
 
-_KINDS = {"mle": "MLEFit", "hierarchical": "HierarchicalFit"}
+_KINDS = {
+    "mle": "MLEFit",
+    "hierarchical": "HierarchicalFit",
+    "recovery": "Recovery",
+    "power": "Power",
+    "calibration": "Calibration",
+}
 
 
 class Result:

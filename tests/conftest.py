@@ -1,11 +1,14 @@
 import os
 from pathlib import Path
 
+import matplotlib
 import pytest
 
 import humanbandit as hb
 
 ROOT = Path(__file__).parents[1]
+
+matplotlib.use("agg")
 
 
 @pytest.fixture(scope="session")

@@ -179,3 +179,15 @@ def test_check_refuses_what_fit_would(run, tmp_path):
     (tmp_path / "study.toml").write_text('forcd = "x"')
     with pytest.raises(SystemExit):
         run(f"check log.csv {COLUMNS} --config study.toml")
+
+
+def test_recover_writes_tables_and_figures(run, tmp_path):
+    options = "--arms 1,2 --model delta --environment restless --settings decay=0.9 --noise-sd 4"
+    said = run(f"recover {options} --params beta=0.1..1 --subjects 8 --trials 50,100 -o out")
+    assert "16 simulated parameter sets" in said
+    bandit, model = hb.RestlessBandit(decay=0.9), hb.DeltaRule(hb.Task([1, 2], 4))
+    study = hb.recover(model, bandit, params={"beta": (0.1, 1)}, subjects=8, trials=[50, 100])
+    pd.testing.assert_frame_equal(hb.load("out/recovery.nc").table, study.table)
+    figures = {f"{name}-{n}-trials.png" for name in ("recovery", "tradeoffs") for n in (50, 100)}
+    tables = {"recovery.nc", "recovery.csv", "recovered.csv"}
+    assert {path.name for path in (tmp_path / "out").iterdir()} == figures | tables

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 
+import matplotlib.pyplot as plt
 import pytest
 from conftest import ROOT
 
@@ -35,6 +36,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             (tmp_path / "study.toml").write_text(code)
         else:
             main(shlex.split(code)[1:])
+        plt.close("all")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

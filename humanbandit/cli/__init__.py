@@ -12,7 +12,7 @@ from cyclopts import App, Parameter
 from cyclopts.config import Dict
 
 from humanbandit import __version__
-from humanbandit.cli import commands
+from humanbandit.cli import commands, studies
 from humanbandit.errors import InputError
 
 app = App(
@@ -22,7 +22,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_none",
 )
-for _command in (commands.demo, commands.check, commands.fit, commands.simulate):
+for _command in (commands.demo, commands.check, commands.fit, studies.simulate, studies.recover):
     app.command(_command)
 
 

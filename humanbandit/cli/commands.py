@@ -1,24 +1,20 @@
 """The commands. Each imports what it needs, so that --help stays quick."""
 
 import sys
-import warnings
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from cyclopts import Parameter
+from typing import Any, Literal
 
 import humanbandit as hb
 from humanbandit.cli import outputs
 from humanbandit.cli.options import (
     Columns,
     GroupOptions,
-    Items,
     MLEOptions,
     ModelOptions,
     Out,
     TaskOptions,
 )
-from humanbandit.errors import FitWarning, InputError
+from humanbandit.errors import InputError, unannounced
 
 
 def demo(*, out: Out = None) -> None:
@@ -103,7 +99,7 @@ def fit(
     if out:
         outputs.prepare(out, [log, group.participants, task and task.coordinates])
     common: dict[str, Any] = {"level": level, "seed": seed, "n_jobs": n_jobs}
-    with warnings.catch_warnings(action="ignore", category=FitWarning):  # printed below
+    with unannounced():  # printed below
         if method == "mle":
             result: Any = hb.fit_mle(built, trials_table(*read), **vars(mle), **common)
         else:
@@ -115,58 +111,3 @@ def fit(
     outputs.write(result, out)
     if method != "mle" and not result.converged:
         sys.exit(3)
-
-
-def simulate(
-    *,
-    task: TaskOptions | None = None,
-    model: ModelOptions | None = None,
-    params: Items,
-    means: Items,
-    true_noise_sd: Items = None,
-    subjects: int | None = None,
-    blocks: int = 1,
-    trials: int,
-    seed: int | None = None,
-    out: Annotated[Path, Parameter(alias="-o")],
-) -> None:
-    """Let a model play a Gaussian bandit, and write its trials.
-
-    Parameters
-    ----------
-    params
-        Values, as in alpha=0.3,beta=5, or a file such as a fit's params.csv.
-    means
-        The arms' means, or a CSV file with the arms as its header and a row for each landscape.
-    true_noise_sd
-        The bandit's noise, if it is not the task's --noise-sd.
-    subjects
-        How many participants share the values.
-    blocks
-        Blocks for each participant.
-    trials
-        Trials in each block.
-    seed
-        The same seed gives the same trials.
-    out
-        A CSV file, or a folder for trials.csv.
-    """
-    from humanbandit import environments, simulation
-    from humanbandit.cli import inputs
-    from humanbandit.files import write_csv
-
-    built = inputs.model_from(model or ModelOptions(), inputs.task_from(task or TaskOptions()))
-    noise_sd = inputs.noise_from(true_noise_sd, "--true-noise-sd") if true_noise_sd else None
-    if (noise_sd := built.task.noise_sd if noise_sd is None else noise_sd) is None:
-        raise InputError("Give the rewards' standard deviation with --noise-sd.")
-    if not (params and means):
-        raise InputError("--params and --means each need values, or a file.")
-    bandit = environments.GaussianBandit(inputs.means_from(means), noise_sd)
-    theta = inputs.params_from(params, built.parameter_names)
-    path = out if out.suffix.lower() == ".csv" else out / "trials.csv"
-    outputs.refuse_overwriting([Path(params[0]), Path(means[0])], [path])
-    table = simulation.simulate(
-        built, bandit, theta, subjects=subjects, blocks=blocks, trials=trials, seed=seed
-    )
-    write_csv(table, path)
-    print(f"Wrote {len(table):,} simulated trials to {path}")

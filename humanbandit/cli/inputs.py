@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from humanbandit.cli.options import Columns, GroupOptions, ModelOptions, TaskOptions
+import humanbandit as hb
+from humanbandit.cli.options import BanditOptions, Columns, GroupOptions, ModelOptions, TaskOptions
 from humanbandit.errors import InputError, listing
 from humanbandit.files import read_csv
 from humanbandit.labels import LabelFinder, as_labels, as_number, as_text
@@ -169,10 +170,15 @@ def _is_file(items: list[str]) -> bool:
     return len(items) == 1 and "=" not in items[0] and as_number(items[0]) is None
 
 
-def params_from(items: list[str], names: list[str]) -> dict[str, float] | pd.DataFrame:
-    """Values, or a file of them in which the columns before the parameters are the index."""
+def params_from(items: list[str], names: list[str]) -> Any:
+    """Values and ranges, a saved fit, or a table whose index is the columns before the values."""
     if not _is_file(items):
-        return numbers_by_name(items, "--params")
+        texts = pairs(items, "--params")
+        return {k: (_span if ".." in x else number)(x, "--params") for k, x in texts.items()}
+    if items[0].lower().endswith(".nc"):
+        if not hasattr(fit := hb.load(items[0]), "params"):
+            raise InputError(f"{items[0]} is a study, not a fit. Give a file that fit wrote.")
+        return fit.params
     cells = Cells(read_csv(items[0], ["subject"]), items[0])
     subject = cells.require("subject", "the participant's ID")
     places = [cells.frame.columns.get_loc(cells.require(name, "a parameter")) for name in names]
@@ -181,7 +187,32 @@ def params_from(items: list[str], names: list[str]) -> dict[str, float] | pd.Dat
     return cells.frame.rename(columns={subject: "subject"}).set_index(["subject", *conditions])
 
 
-def means_from(items: list[str]) -> Any:
+def bandit_from(options: BanditOptions, task: Task) -> Any:
+    kind, texts = options.environment, pairs(options.settings, "--settings")
+    settings: dict[str, Any] = {
+        k: x if as_number(x) is None else float(x) for k, x in texts.items()
+    }
+    drawn: Any = {"gp": hb.GaussianProcessBandit, "restless": hb.RestlessBandit}.get(kind)
+    known = [field.name for field in fields(drawn) if field.name != "noise_sd"] if drawn else []
+    if unknown := [name for name in settings if name not in known]:
+        raise InputError(
+            f"--settings has {unknown[0]}, but {kind} takes {listing(known) or 'none'}."
+        )
+    if bool(drawn) == bool(options.means):
+        raise InputError(f"--environment {kind} {'takes no' if drawn else 'needs'} --means.")
+    if kind in ("bernoulli", "payoffs"):
+        if options.true_noise_sd:
+            raise InputError(f"--environment {kind} adds no noise. Leave out --true-noise-sd.")
+        return (hb.PayoffTable if kind == "payoffs" else hb.BernoulliBandit)(_means(options.means))
+    noise_sd = noise_from(options.true_noise_sd, "--true-noise-sd")
+    if (noise_sd := task.noise_sd if noise_sd is None else noise_sd) is None:
+        raise InputError("Give the rewards' standard deviation with --noise-sd.")
+    if drawn:
+        return drawn(**settings, noise_sd=noise_sd)
+    return hb.GaussianBandit(_means(options.means), noise_sd)
+
+
+def _means(items: Any) -> Any:
     """Numbers, or a file with the arms as its header and a row for each landscape."""
     if _is_file(items):
         return read_csv(items[0]).reset_index(drop=True)

@@ -109,3 +109,18 @@ class GroupOptions:
     "Draws to keep from each chain."
     max_thin: int = 32
     "The most iterations to run for each draw, while the chains have not converged."
+
+
+@Parameter(name="*", group="Bandit")
+@dataclass(kw_only=True)
+class BanditOptions:
+    environment: Literal["gaussian", "bernoulli", "payoffs", "gp", "restless"] = "gaussian"
+    "The kind of bandit."
+    means: Items = None
+    "The arms' means, probabilities or payoffs: numbers, or a CSV file with the arms as its header."
+    true_noise_sd: Items = None
+    "The bandit's noise, if it is not the task's --noise-sd."
+    settings: Pairs = None
+    "For gp: mean, variance, lam and kernel. For restless: centre, decay and diffusion."
+    design: Path | None = None
+    "A trials table whose blocks, forced trials and offered arms to play, in place of the sizes."

@@ -6,8 +6,7 @@ from typing import Any
 
 from humanbandit.errors import InputError
 
-# Every table that a command may write.
-_TABLES = ("params", "stats", "summary", "group", "effects")
+FIT_TABLES = ("params", "stats", "summary", "group", "effects")
 
 
 def refuse_overwriting(inputs: Iterable[Any], outputs: list[Path]) -> None:
@@ -17,9 +16,9 @@ def refuse_overwriting(inputs: Iterable[Any], outputs: list[Path]) -> None:
             raise InputError(f"The results would replace the input {path}. Choose another --out.")
 
 
-def prepare(out: Path, inputs: Iterable[Any]) -> None:
+def prepare(out: Path, inputs: Iterable[Any], tables: Iterable[str] = FIT_TABLES) -> None:
     """Fail now, and not after a long fit."""
-    refuse_overwriting(inputs, [out / f"{name}.csv" for name in _TABLES])
+    refuse_overwriting(inputs, [out / f"{name}.csv" for name in tables])
     out.expanduser().mkdir(parents=True, exist_ok=True)
 
 
@@ -34,3 +33,19 @@ def write(result: Any, out: Path | None, name: str = "fit.nc") -> None:
     for file, table in tables.items():
         write_csv(table, out / file)
     print(f"\nWrote {', '.join(tables)} and {name} in {out}")
+
+
+def draw_recovery(study: Any, out: Path) -> None:
+    """Two figures for each design. They need no display."""
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    for sizes in study.settings["designs"]:
+        ending = "".join(f"-{n}-{name}" for name, n in sizes.items() if name in study.table)
+        for name, ax in (
+            ("recovery", study.plot(**sizes)[0]),
+            ("tradeoffs", study.plot_tradeoffs(**sizes)),
+        ):
+            ax.figure.savefig(out / f"{name}{ending}.png", dpi=150)
+            plt.close(ax.figure)
+    print("Drew recovery*.png and tradeoffs*.png there too")

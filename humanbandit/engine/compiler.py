@@ -40,7 +40,7 @@ def compile_cached(function: Any, bindings: Mapping[str, object] | None = None) 
             scope[name] = _copy(value, scope, None)
     scope.update(bindings or {})
     function = scope[function.__name__]
-    text = "\n".join([_engine_source(), *_describe(function, set())])
+    text = "\n".join([_engine_source(), *describe(function, set())])
     fingerprint = hashlib.sha256(text.encode()).hexdigest()[:20]
     if fingerprint not in _compiled:
         dispatcher = numba.njit(_linked(function, fingerprint, {}), nogil=True, **_OPTIONS)
@@ -85,7 +85,7 @@ def _names(function: FunctionType) -> list[str]:
     return sorted({name for code in _codes(function.__code__) for name in code.co_names})
 
 
-def _describe(value: object, seen: set[object], attributes: tuple[str, ...] = ()) -> Iterator[str]:
+def describe(value: object, seen: set[object], attributes: tuple[str, ...] = ()) -> Iterator[str]:
     """Text that changes whenever the machine code that uses `value` would."""
     if function := _own_function(value):
         yield function.__qualname__
@@ -94,21 +94,21 @@ def _describe(value: object, seen: set[object], attributes: tuple[str, ...] = ()
         seen.add(function)
         for code in _codes(function.__code__):
             yield f"{code.co_code.hex()} {code.co_names} {code.co_varnames}"
-            yield from _describe(tuple(c for c in code.co_consts if type(c) is not CodeType), seen)
+            yield from describe(tuple(c for c in code.co_consts if type(c) is not CodeType), seen)
         names = tuple(_names(function))
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         used = [function.__globals__[name] for name in names if name in function.__globals__]
-        yield from _describe((*used, *cells, function.__defaults__), seen, names)
+        yield from describe((*used, *cells, function.__defaults__), seen, names)
     elif isinstance(value, ModuleType):
         yield value.__name__
         if not _is_foreign(value.__name__) and (value, attributes) not in seen:
             seen.add((value, attributes))
             used = [vars(value)[name] for name in attributes if name in vars(value)]
-            yield from _describe(tuple(used), seen, attributes)
+            yield from describe(tuple(used), seen, attributes)
     elif isinstance(value, tuple):
         yield f"{getattr(value, '_fields', '')}({len(value)})"
         for item in value:
-            yield from _describe(item, seen, attributes)
+            yield from describe(item, seen, attributes)
     elif isinstance(value, frozenset):
         yield repr(sorted(map(repr, value)))
     elif isinstance(value, np.ndarray):

@@ -63,9 +63,10 @@ class World(NamedTuple):
     means: Floats  # landscape × arm
     noise_sd: Floats  # by arm
     told_noise_sd: Floats  # by arm: the task's, which the player believes
+    outcomes: Floats  # if any: what is paid in place of a draw below 0, and above
     landscape: Integers  # by row, as are the rest
-    uniform: Floats
-    normal: Floats
+    uniform: Floats  # NaN where the row keeps its choice
+    normal: Floats  # NaN where there is no feedback
 
 
 def run(
@@ -200,15 +201,18 @@ def trace(
 
 def play(probabilities: Any, offered: Integers, data: TrialArrays, row: int, world: World) -> None:
     """Draw a choice and its reward, and write them into the trials."""
-    k, cumulative = 0, probabilities[0]
-    while cumulative <= world.uniform[row] and k + 1 < len(offered):
-        k += 1
-        cumulative += probabilities[k]
-    arm = offered[k]
-    data.position[row], data.choice[row] = k, arm
-    data.noise_sd[row] = world.told_noise_sd[arm]
-    mean = world.means[world.landscape[row], arm]
-    data.reward[row] = mean + world.noise_sd[arm] * world.normal[row]
+    if not math.isnan(world.uniform[row]):
+        k, cumulative = 0, probabilities[0]
+        while cumulative <= world.uniform[row] and k + 1 < len(offered):
+            k += 1
+            cumulative += probabilities[k]
+        data.position[row], data.choice[row] = k, offered[k]
+    arm = data.choice[row]
+    if arm != MISSED:
+        reward = world.means[world.landscape[row], arm] + world.noise_sd[arm] * world.normal[row]
+        if len(world.outcomes) and not math.isnan(reward):
+            reward = world.outcomes[1 if reward > 0 else 0]
+        data.reward[row], data.noise_sd[row] = reward, world.told_noise_sd[arm]
 
 
 def record_regressors(

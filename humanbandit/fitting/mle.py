@@ -1,6 +1,5 @@
 """Fit each participant by maximum likelihood."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from scipy.special import chdtrc, ndtri
 
 from humanbandit.arguments import confidence_level, whole_number, worker_count
 from humanbandit.engine.loop import Floats, Integers
-from humanbandit.errors import FitWarning, InputError
+from humanbandit.errors import InputError, announce
 from humanbandit.fitting.estimates import Estimates, estimate
 from humanbandit.fitting.objective import Objective
 from humanbandit.fitting.priors import Priors, PriorSpec
@@ -126,7 +125,7 @@ def fit_mle(
         },
     )
     for failure in fit.failures():
-        warnings.warn(failure, FitWarning, stacklevel=2)
+        announce(failure)
     return fit
 
 

@@ -49,6 +49,12 @@ class Covariance(NamedTuple):
         compiled(_differentiate)(self, np.ascontiguousarray(theta), out)
         return out
 
+    def from_prior(self, rng: np.random.Generator) -> Floats:
+        """One θ. Each row's w has a multivariate t distribution."""
+        rows = self.row[len(self.scale) :]
+        spread = rng.chisquare(self.power - np.bincount(rows, minlength=len(self.scale))) ** -0.5
+        return np.r_[np.abs(rng.normal(0, self.scale)), rng.normal(0, spread[rows])]
+
     def redraw(self, theta: Floats, effects: Floats, rng: np.random.Generator) -> Floats:
         """Each θ after some Metropolis steps, given participants × effects for it."""
         (batch, n, q), theta, scatter = effects.shape, theta.copy(), effects.mT @ effects

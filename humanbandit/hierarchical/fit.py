@@ -1,6 +1,5 @@
 """Fit a group and its participants together."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
@@ -11,7 +10,7 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from humanbandit.arguments import confidence_level, whole_number, worker_count
-from humanbandit.errors import FitWarning, InputError, counted
+from humanbandit.errors import InputError, announce, counted
 from humanbandit.hierarchical.covariates import Participants
 from humanbandit.hierarchical.effects import effect_table
 from humanbandit.hierarchical.formula import Formulas
@@ -148,7 +147,7 @@ def fit_hierarchical(
         settings = {"method": method, "seed": seed, "level": level, "chains": chains}
         fit = _labelled(hierarchy, trials, samples, verdict, log_evidence, settings)
     if not fit.converged:
-        warnings.warn(" ".join(fit.diagnostics), FitWarning, stacklevel=2)
+        announce(" ".join(fit.diagnostics))
     return fit
 
 

@@ -24,7 +24,7 @@ from humanbandit.trials.pack import TrialArrays
 _NONE = np.empty((0, 0))
 _NO_OUTPUTS = Outputs(_NONE, np.empty((0, 0, 0)), _NONE, _NONE, _NONE)
 _EMPTY = np.empty(0)
-NO_WORLD = World(_NONE, _EMPTY, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
+NO_WORLD = World(_NONE, _EMPTY, _EMPTY, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
 
 LOOP_STATE = {
     "log_likelihood": State(shape=lambda arms, trials: ()),

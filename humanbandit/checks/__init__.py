@@ -1,0 +1,1 @@
+"""Studies on simulated participants: recovery, power and calibration."""

@@ -1,0 +1,1 @@
+"""Figures. They take and return matplotlib axes, and change no global style."""
