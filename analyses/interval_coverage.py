@@ -12,7 +12,7 @@ truth = pd.read_csv(public.path("wu2020/reference_ucl_fits.csv"), index_col="id"
 design = {"blocks": 9, "trials": 20}
 
 print("Wu et al. 2020: everyone's reference fit, on smooth landscapes")
-print(hb.recover(model, bandit, params=truth, repetitions=10, **design).summary().round(2))
+print(hb.recover(model, bandit, params=truth, repetitions=10, **design))
 errors = {
     method: hb.recover(model, bandit, params=truth, method=method, **design).summary()["rmse"]
     for method in ("mle", "laplace", "mcmc")

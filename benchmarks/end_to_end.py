@@ -41,6 +41,7 @@ for name, option, theta, subjects, blocks, length in STUDIES:
     with tempfile.TemporaryDirectory() as folder:
         trials.to_csv(Path(folder) / "log.csv", index=False)
         words = f"-m humanbandit fit log.csv {option} --noise-sd 4 --model {name} -o out".split()
+        words.append("--no-report")
         environment = os.environ | {"NUMBA_CACHE_DIR": folder}
         options = {"cwd": folder, "env": environment, "check": True, "capture_output": True}
         command = partial(subprocess.run, [sys.executable, *words], **options)

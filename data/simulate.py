@@ -21,10 +21,13 @@ truth = pd.DataFrame(
 )
 covariance = 15**2 * np.exp(-demo.TASK.distance / 3)
 landscapes = rng.multivariate_normal(np.full(64, 50), covariance, size=40, method="cholesky")
-bandit = hb.GaussianBandit(landscapes, noise_sd=4)
+pd.DataFrame(landscapes).round(1).to_csv(demo.LANDSCAPES, index=False)
+bandit = demo.bandit()
 trials = hb.simulate(hb.SoftmaxUCL(demo.TASK), bandit, truth, blocks=10, trials=20, seed=0)
 trials = trials.join(demo.TASK.arms, on="choice").round(1)
-trials[["subject", "block", "trial", "x", "y", "reward"]].to_csv(demo.CHOICES, index=False)
+trials[["subject", "block", "trial", "x", "y", "reward", "landscape"]].to_csv(
+    demo.CHOICES, index=False
+)
 truth.to_csv(demo.TRUTH)
 
 model = hb.SoftmaxUCL(hb.Task(["left", "right"], noise_sd=3))

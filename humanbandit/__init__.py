@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from humanbandit.checks.population import Population as Population
     from humanbandit.checks.power import Power as Power
     from humanbandit.checks.power import power as power
+    from humanbandit.checks.predicted import Predictive as Predictive
+    from humanbandit.checks.predictive import posterior_predictive as posterior_predictive
+    from humanbandit.checks.predictive import prior_predictive as prior_predictive
     from humanbandit.checks.recovered import Recovery as Recovery
     from humanbandit.checks.recovery import recover as recover
     from humanbandit.designs import design as design
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from humanbandit.models.parts import Rule as Rule
     from humanbandit.models.parts import State as State
     from humanbandit.models.ucl import SoftmaxUCL as SoftmaxUCL
+    from humanbandit.report.page import write_report as write_report
     from humanbandit.simulation import simulate as simulate
     from humanbandit.storage import load as load
     from humanbandit.task import Task as Task
@@ -60,6 +64,7 @@ _HOMES = {
     "PayoffTable": "environments",
     "Population": "checks.population",
     "Power": "checks.power",
+    "Predictive": "checks.predicted",
     "Prior": "hierarchical.priors",
     "Recovery": "checks.recovered",
     "RestlessBandit": "environments",
@@ -76,11 +81,14 @@ _HOMES = {
     "group_priors": "hierarchical.hierarchy",
     "load": "storage",
     "normal_quantile": "engine.dual",
+    "posterior_predictive": "checks.predictive",
     "power": "checks.power",
+    "prior_predictive": "checks.predictive",
     "pymc_model": "hierarchical.pymc",
     "read_trials": "trials.read",
     "recover": "checks.recovery",
     "simulate": "simulation",
+    "write_report": "report.page",
 }
 __all__ = list(_HOMES)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from humanbandit.errors import InputError, listing
 from humanbandit.labels import LabelFinder, is_number
@@ -28,8 +28,16 @@ class Deal(NamedTuple):
     outcomes: Floats = np.empty(0)  # if any: what is paid for a draw below 0, and above
     labels: Any = None  # by row: the landscape's name, if the user gave it
 
+    def expected(self, means: Floats) -> Floats:
+        """The mean reward of arms with those entries of `means`."""
+        return (
+            self.outcomes[0] + np.diff(self.outcomes) * ndtr(means) if len(self.outcomes) else means
+        )
+
 
 class Environment(ABC):
+    _n_landscapes = 0  # that the user gave
+
     @abstractmethod
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
         """`named` is the landscape that a design gives each block, or None."""
@@ -37,6 +45,10 @@ class Environment(ABC):
     @abstractmethod
     def reward_range(self, task: Task) -> tuple[float, float]:
         """Where most rewards lie."""
+
+    def is_settled(self, named: Any) -> bool:
+        """Whether `deal` leaves nothing to chance."""
+        return self._n_landscapes == 1 or (self._n_landscapes > 1 and named is not None)
 
 
 class GaussianBandit(Environment):
@@ -55,6 +67,7 @@ class GaussianBandit(Environment):
 
     def __init__(self, means: Any, noise_sd: Any = 1.0) -> None:
         self.means, self.noise_sd = _ByArm(means, "means"), _checked_noise(noise_sd)
+        self._n_landscapes = len(self.means.table)
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
         landscape, labels = _dealt(self.means.table.index, trials, rng, named)
@@ -81,6 +94,7 @@ class BernoulliBandit(Environment):
         if np.shape(rewards) != (2,):
             raise InputError(f"rewards is {rewards!r}. Give a loss and a win, as in (0, 1).")
         self.rewards = [_number(reward, "A reward") for reward in rewards]
+        self._n_landscapes = len(self.probabilities.table)
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
         landscape, labels = _dealt(self.probabilities.table.index, trials, rng, named)
@@ -105,9 +119,10 @@ class PayoffTable(Environment):
         self.tables = [
             _ByArm(x, "payoffs") for x in (payoffs if np.ndim(first) == 2 else [payoffs])
         ]
+        self._n_landscapes = len(self.tables)
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
-        tables, position = [table.on(task) for table in self.tables], _positions(trials)
+        tables, position = [table.on(task) for table in self.tables], trials.position_in_block
         which, labels = _dealt(pd.RangeIndex(len(tables)), trials, rng, named)
         lengths = np.array([len(table) for table in tables])
         if (position >= lengths[which]).any():
@@ -252,10 +267,6 @@ def _dealt(
         dealt = decks.ravel()[np.arange(counts.sum()) + skipped.repeat(counts)]
     dealt = dealt.repeat(np.diff(trials.block_rows))
     return dealt, names.array.take(dealt)
-
-
-def _positions(trials: TrialArrays) -> Codes:
-    return np.arange(len(trials.choice)) - trials.block_rows[:-1].repeat(np.diff(trials.block_rows))
 
 
 def _standard_normal(rows: int, task: Task, rng: np.random.Generator) -> Floats:

@@ -1,6 +1,8 @@
 """Let a model play a bandit."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -8,14 +10,14 @@ import pandas as pd
 from humanbandit.arguments import whole_number
 from humanbandit.designs import as_trials, check_size, expanded, numbered
 from humanbandit.engine.loop import Floats, World
-from humanbandit.environments import Environment
+from humanbandit.environments import Deal, Environment
 from humanbandit.errors import InputError
 from humanbandit.models.model import Model
 from humanbandit.models.tables import Theta, rows_for
 from humanbandit.task import Task
 from humanbandit.trials.cells import Cells
 from humanbandit.trials.choices import MISSED
-from humanbandit.trials.pack import TrialArrays, pack_trials, reward_span
+from humanbandit.trials.pack import PackedTrials, TrialArrays, pack_trials, reward_span
 from humanbandit.trials.read import read_trials
 
 
@@ -65,7 +67,11 @@ def simulate(
     if design is not None:
         if (subjects, blocks, trials) != (None, None, None):
             raise InputError("The design already sets subjects, blocks and trials. Leave them out.")
-        return _on_design(model, environment, theta, units, design, rng)
+        replay = Replay.of(model, design, () if units is None else units.names[1:])
+        found = replay.packed.units
+        rows = np.zeros(len(found), int) if units is None else rows_for(found, units)
+        played, deal = replay.play(environment, theta[rows], rng)
+        return replay.table_with(_columns(model.task, played, deal))
 
     if units is not None and subjects not in (None, units.unique("subject").size):
         raise InputError("The parameter table already lists the participants. Leave out subjects.")
@@ -82,8 +88,8 @@ def simulate(
     arrays = _blank_trials(len(model.task.arms), len(units), blocks, trials)
     if "horizon" in keys:
         arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
-    table, played = expanded(keys, blocks, trials), _play(model, environment, theta, arrays, rng)
-    columns = {"forced": np.zeros(len(table), dtype=bool)} | played
+    deal, table = _play(model, environment, theta, arrays, rng), expanded(keys, blocks, trials)
+    columns = {"forced": np.zeros(len(table), dtype=bool)} | _columns(model.task, arrays, deal)
     for k, name in enumerate(["choice", "reward", "forced", "landscape"][: len(columns)]):
         table.insert(3 + k, name, columns[name])
     return table
@@ -96,28 +102,53 @@ def check_players(model: Any, environment: Any) -> None:
         raise InputError("The first argument is the model, as in SoftmaxUCL(task) or fit.model.")
 
 
-def _on_design(
-    model: Model,
-    environment: Environment,
-    theta: Floats,
-    units: pd.Index | None,
-    design: pd.DataFrame,
-    rng: np.random.Generator,
-) -> pd.DataFrame:
-    table, given = read_trials(as_trials(design), arms=model.task.arms), Cells(design, "the design")
-    packed = pack_trials(table, model.task, () if units is None else units.names[1:])
-    arrays, order = packed.arrays, packed.order
-    rows = np.zeros(len(packed.units), int) if units is None else rows_for(packed.units, units)
-    missed, forced = arrays.choice == MISSED, table["forced"].to_numpy()[order]
-    if given.find("choice") is None and forced.any():
-        raise InputError("The design has forced trials but no choice column. Give their choices.")
-    kept = forced | (missed & (given.find("choice") is not None))
-    no_feedback = np.isnan(arrays.reward) & (given.find("reward") is not None)
-    named = table["landscape"].iloc[order[arrays.block_rows[:-1]]] if "landscape" in table else None
-    arrays.scored[:] = False
-    played = _play(model, environment, theta[rows], arrays, rng, kept, no_feedback, named)
-    restored = np.argsort(order)
-    return table.assign(**{name: values.take(restored) for name, values in played.items()})
+@dataclass(frozen=True)
+class Replay:
+    """A design, packed once to be played many times."""
+
+    model: Model
+    table: pd.DataFrame
+    packed: PackedTrials
+    kept: Any  # by packed row: whether its choice stands
+    no_feedback: Any
+    landscapes: Any  # by block, or None
+
+    @classmethod
+    def of(cls, model: Model, design: pd.DataFrame, conditions: Sequence[Any]) -> Self:
+        table, given = read_trials(as_trials(design), arms=model.task.arms), Cells(design, "")
+        packed = pack_trials(table, model.task, conditions)
+        arrays, order = packed.arrays, packed.order
+        missed, forced = arrays.choice == MISSED, table["forced"].to_numpy()[order]
+        if given.find("choice") is None and forced.any():
+            raise InputError(
+                "The design has forced trials but no choice column. Give their choices."
+            )
+        kept = forced | (missed & (given.find("choice") is not None))
+        no_feedback = np.isnan(arrays.reward) & (given.find("reward") is not None)
+        named = (
+            table["landscape"].iloc[order[arrays.block_rows[:-1]]] if "landscape" in table else None
+        )
+        return cls(model, table, packed, kept, no_feedback, named)
+
+    def play(
+        self, environment: Environment, theta: Floats, rng: np.random.Generator
+    ) -> tuple[TrialArrays, Deal]:
+        real, changed = (
+            self.packed.arrays,
+            ("reward_span", "choice", "position", "reward", "noise_sd"),
+        )
+        arrays = real._replace(
+            scored=np.zeros_like(real.scored), **{x: getattr(real, x).copy() for x in changed}
+        )
+        script = self.kept, self.no_feedback, self.landscapes
+        return arrays, _play(self.model, environment, theta, arrays, rng, *script)
+
+    def table_with(self, columns: dict[str, Any]) -> pd.DataFrame:
+        """The design with new columns, which are by packed row."""
+        restored = self.packed.unpack(np.arange(len(self.table)))
+        return self.table.assign(
+            **{name: values.take(restored) for name, values in columns.items()}
+        )
 
 
 def _play(
@@ -129,8 +160,8 @@ def _play(
     kept: Any = False,
     no_feedback: Any = False,
     named: Any = None,
-) -> dict[str, Any]:
-    """The new columns, in the order of `arrays`. `kept` marks rows whose choice stands."""
+) -> Deal:
+    """Write choices and rewards into `arrays`."""
     task, n_rows = model.task, len(arrays.choice)
     deal = environment.deal(task, arrays, rng, named)
     arrays.reward_span[:] = reward_span(
@@ -141,10 +172,11 @@ def _play(
     noise_sds = deal.noise_sd, _told_noise_sd(task)
     world = World(deal.means, *noise_sds, deal.outcomes, deal.landscape, uniform, normal)
     model.kernel(arrays).play(theta, world)
-    labels = task.arms.index
-    if labels.dtype.kind == "i" and (arrays.choice == MISSED).any():
-        labels = labels.astype("Int64")
-    columns = {"choice": labels.array.take(arrays.choice, allow_fill=True), "reward": arrays.reward}
+    return deal
+
+
+def _columns(task: Task, played: TrialArrays, deal: Deal) -> dict[str, Any]:
+    columns = {"choice": task.labels_at(played.choice), "reward": played.reward}
     return columns if deal.labels is None else columns | {"landscape": deal.labels}
 
 

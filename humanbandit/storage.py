@@ -23,6 +23,7 @@ _KINDS = {
     "recovery": "Recovery",
     "power": "Power",
     "calibration": "Calibration",
+    "predictive": "Predictive",
 }
 
 
@@ -51,7 +52,7 @@ class Result:
                 file.attrs["metadata"] = json.dumps(values)
                 for name, table in tables.items():
                     # NetCDF's own variables lose missing text, nullable columns and a MultiIndex.
-                    content = np.frombuffer(table.to_parquet(), dtype=np.uint8)
+                    content = np.frombuffer(_storable(table).to_parquet(), dtype=np.uint8)
                     file.dimensions[f"{name}_bytes"] = len(content)
                     file.create_variable(name, (f"{name}_bytes",), data=content, fletcher32=True)
 
@@ -94,6 +95,18 @@ def load(path: PathLike) -> Any:
             f"{path.name} is damaged, or is not a result that humanbandit saved ({error}). "
             "Give the path of a file written by save, or by a command."
         ) from None
+
+
+def _storable(table: pd.DataFrame) -> pd.DataFrame:
+    """Parquet cannot hold the categories that `pd.cut` makes, so they are kept as text."""
+    cut = table.select_dtypes("category")
+    return table.assign(
+        **{
+            name: column.cat.rename_categories(str)
+            for name, column in cut.items()
+            if isinstance(column.cat.categories, pd.IntervalIndex)
+        }
+    )
 
 
 def _table(stored: Any) -> pd.DataFrame:

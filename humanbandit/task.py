@@ -88,6 +88,10 @@ class Task:
         nearest = [row[row > 0].min() for row in self.distance]
         return float(np.median(nearest)) if nearest else 1.0
 
+    def labels_at(self, positions: NDArray[np.int64]) -> Any:
+        """The labels of arms, which are missing where the position is -1."""
+        return labels_at(self.arms.index, positions)
+
     def to_dict(self) -> dict[str, Any]:
         """The task as JSON values, for `from_dict`."""
         by_arm = isinstance(self.noise_sd, dict)
@@ -115,6 +119,12 @@ class Task:
         settings = {"noise_sd": self.noise_sd, "reward_range": self.reward_range}
         parts += [f"{name}={value!r}" for name, value in settings.items() if value is not None]
         return f"Task({', '.join(parts)})"
+
+
+def labels_at(labels: pd.Index, positions: NDArray[np.int64]) -> Any:
+    if labels.dtype.kind == "i" and (positions < 0).any():
+        labels = labels.astype("Int64")
+    return labels.array.take(positions, allow_fill=True)
 
 
 def arm_table(arms: Any) -> pd.DataFrame:

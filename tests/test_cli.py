@@ -3,6 +3,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -38,6 +39,7 @@ def test_help_imports_no_numerical_library(command):
 
 def test_the_demo_recovers_the_truth(run):
     output = run("demo -o out")
+    assert "playing by itself" in Path("out/report.html").read_text("utf-8")
     assert int(output.split(" of these 20")[0].split()[-1]) >= 17
     assert hb.load("out/fit.nc").params.shape == (5, 4)
 

@@ -85,6 +85,7 @@ def test_reference_levels_and_numbers_as_levels(ucl, two_arms):
         ({"priors": {"gama": hb.Prior()}}, "Did you mean 'gamma'"),
         ({"participants": PEOPLE["group"]}, "is a Series"),
         ({"formula": "group", "participants": PEOPLE.assign(group=["a", "a "] * 2)}, "is the same"),
+        ({"random_slopes": "no"}, "True or False"),
         ({"draws": 10**9}, "over 2 GB"),
     ],
 )
@@ -147,3 +148,15 @@ def test_reliability_says_what_it_lacks(ucl, two_arms):
     post = hb.fit_hierarchical(ucl, two_arms, formula="pace", random_slopes=False, method="laplace")
     with pytest.raises(hb.InputError, match="with random slopes and at most 6 levels"):
         post.reliability()
+
+
+def test_many_texts_are_not_taken_for_levels(ucl, two_arms):
+    with pytest.raises(hb.InputError, match=r"'1%'\. Write scores as plain numbers"):
+        build(ucl, two_arms.assign(share=two_arms["game"].astype(str) + "%"), formula="share")
+
+
+def test_levels_from_cut_are_saved(ucl, two_arms, tmp_path):
+    trials = two_arms.assign(half=pd.cut(two_arms["game"], [0, 5, 10]))
+    post = hb.fit_hierarchical(ucl, trials, formula={"gamma": "half"}, method="laplace")
+    post.save(tmp_path / "fit.nc")
+    assert repr(hb.load(tmp_path / "fit.nc")) == repr(post)

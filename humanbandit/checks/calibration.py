@@ -22,7 +22,7 @@ from humanbandit.environments import Environment
 from humanbandit.errors import InputError, listing
 from humanbandit.files import PathLike
 from humanbandit.fitting.space import Scale
-from humanbandit.hierarchical.hierarchy import Hierarchy, build
+from humanbandit.hierarchical.hierarchy import STRUCTURE, Hierarchy, build
 from humanbandit.hierarchical.laplace import Draws
 from humanbandit.hierarchical.posterior import GROUP, group_draws
 from humanbandit.models.model import Model
@@ -33,7 +33,6 @@ from humanbandit.trials.pack import pack_trials
 
 N_DRAWS = 99  # so that there are 100 ranks
 _FALSE_ALARMS = 0.01  # the chance that a calibrated fitter fails the check
-_STRUCTURE = ("formula", "reference", "shared", "random_slopes", "correlated", "priors")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,7 +145,7 @@ def calibrate(
     typical = scale.natural(np.array([p.typical for p in model.parameters]))[0]
     theta = dict(zip(model.parameter_names, typical, strict=True))
     example = simulate(model, environment, theta, design=plan.table, seed=0)
-    hierarchy = build(model, example, **{k: options[k] for k in _STRUCTURE if k in options})
+    hierarchy = build(model, example, **{k: options[k] for k in STRUCTURE if k in options})
     run = partial(_ranks, hierarchy, player, environment, plan.table, method, options)
     pieces = [partial(run, k + 1, seed_for(seed, k)) for k in range(repetitions)]
     study = "calibration", model, player, environment, plan, method, options, repetitions, seed
@@ -164,15 +163,6 @@ def calibrate(
     return Calibration(model, model.task, table, settings)
 
 
-def _from_prior(hierarchy: Hierarchy, rng: np.random.Generator) -> Draws:
-    structure, subject = hierarchy.covariance, hierarchy.covariates.subject
-    beta, theta = rng.normal(hierarchy.prior_mean, hierarchy.prior_sd), structure.from_prior(rng)
-    effects = rng.standard_normal((subject.max() + 1, len(hierarchy.own)))
-    effects = effects @ structure.at(theta[None]).factor[0].T
-    z = hierarchy.fixed @ beta + np.matvec(hierarchy.random, effects[subject])
-    return Draws(beta[None, None], theta[None, None], z[None, None])
-
-
 def _ranks(
     hierarchy: Hierarchy,
     player: Model,
@@ -184,7 +174,7 @@ def _ranks(
     seed: int,
 ) -> pd.DataFrame:
     model, units, rng = hierarchy.model, hierarchy.packed.units, np.random.default_rng(seed)
-    truth = _from_prior(hierarchy, rng)
+    truth = Draws._make(x[None, None] for x in hierarchy.from_prior(rng))
     group, natural = group_draws(hierarchy, truth), hierarchy.natural(truth.z[0, 0])
     params = pd.DataFrame(natural, units, model.parameter_names)
     trials = simulate(player, environment, params, design=design, seed=seed_for(seed, 0))

@@ -123,8 +123,7 @@ def recover(
         "options": {name: repr(value) for name, value in options.items()},
         "level": options["level"],
         "seed": seed,
-        "units": {p.name: p.unit for p in model.parameters},
-        "logarithmic": [p.name for p in model.parameters if p.transform == "log"],
+        **model.labelling(),
     }
     return Recovery(model, model.task, table, settings)
 

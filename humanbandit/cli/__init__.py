@@ -22,7 +22,14 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_none",
 )
-for _command in (commands.demo, commands.check, commands.fit, studies.simulate, studies.recover):
+for _command in (
+    commands.demo,
+    commands.check,
+    commands.fit,
+    commands.report,
+    studies.simulate,
+    studies.recover,
+):
     app.command(_command)
 
 

@@ -2,11 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 import humanbandit as hb
 from humanbandit.cli import outputs
 from humanbandit.cli.options import (
+    BanditOptions,
     Columns,
     GroupOptions,
     MLEOptions,
@@ -25,12 +28,15 @@ def demo(*, out: Out = None) -> None:
     out
         A folder for the results.
     """
-    from humanbandit.demo import beside_truth, fit_demo
+    from humanbandit.demo import bandit, beside_truth, fit_demo, trials
 
     print("Fitting softmax-UCL to simulated participants. The first run also compiles the model.\n")
     result = fit_demo()
     print(beside_truth(result))
     outputs.write(result, out)
+    if out:
+        title = "Demo: softmax-UCL fitted to simulated participants"
+        outputs.write_report(result, out, trials=trials(), environment=bandit(), title=title)
 
 
 def check(log: Path, /, *, columns: Columns | None = None, task: TaskOptions | None = None) -> None:
@@ -67,6 +73,7 @@ def fit(
     level: float = 0.95,
     seed: int = 0,
     n_jobs: int = -1,
+    report: Annotated[bool, Parameter(negative="--no-report")] = True,
     out: Out = None,
 ) -> None:
     """Fit a model to a log. The exit status is 3 if a hierarchical fit does not converge.
@@ -83,11 +90,13 @@ def fit(
         The same seed gives the same result.
     n_jobs
         Threads to use, or -1 for every core.
+    report
+        Whether to write report.html with the results.
     out
         A folder for the results.
     """
     from humanbandit.cli import inputs
-    from humanbandit.trials.describe import doubts
+    from humanbandit.trials.describe import doubts, facts
     from humanbandit.trials.read import trials_table
 
     mle, group = mle or MLEOptions(), group or GroupOptions()
@@ -109,5 +118,36 @@ def fit(
     if result.params.size and result.params.isna().all(axis=None):
         raise InputError("Nobody could be fitted, for the reasons above.")
     outputs.write(result, out)
+    if out and report:
+        outputs.write_report(result, out, read=facts(*read), n_jobs=n_jobs)
     if method != "mle" and not result.converged:
         sys.exit(3)
+
+
+def report(
+    saved: Path,
+    /,
+    *,
+    bandit: BanditOptions | None = None,
+    title: str | None = None,
+    out: Out = None,
+) -> None:
+    """Write the HTML report of a saved fit. Give a bandit, and the model also plays it by itself.
+
+    Parameters
+    ----------
+    saved
+        A fit.nc, or the folder that holds it.
+    title
+        The page's heading.
+    out
+        An HTML file, or a folder for report.html; by default, the fit's folder.
+    """
+    from humanbandit.cli import inputs
+
+    saved = saved / "fit.nc" if saved.expanduser().is_dir() else saved
+    result = hb.load(saved)
+    if getattr(result, "model", None) is None:
+        raise InputError("That is a model of your own. Call write_report with it, from Python.")
+    environment = bandit and inputs.bandit_from(bandit, result.task)
+    outputs.write_report(result, out or saved.parent, environment=environment, title=title)

@@ -15,6 +15,10 @@ def _items(kind: Any, tokens: Sequence[Token]) -> list[str]:
 _LIST = Parameter(converter=_items, allow_leading_hyphen=True, json_list=False, metavar="A,B")
 Items = Annotated[list[str] | None, _LIST]
 Pairs = Annotated[Items, Parameter(metavar="NAME=VALUE")]
+Design = Annotated[
+    Path | None,
+    Parameter(help="A trials table whose design to play, in place of the sizes."),
+]
 Out = Annotated[Path | None, Parameter(alias="-o")]
 
 
@@ -122,5 +126,3 @@ class BanditOptions:
     "The bandit's noise, if it is not the task's --noise-sd."
     settings: Pairs = None
     "For gp: mean, variance, lam and kernel. For restless: centre, decay and diffusion."
-    design: Path | None = None
-    "A trials table whose blocks, forced trials and offered arms to play, in place of the sizes."

@@ -35,6 +35,15 @@ def write(result: Any, out: Path | None, name: str = "fit.nc") -> None:
     print(f"\nWrote {', '.join(tables)} and {name} in {out}")
 
 
+def write_report(fit: Any, out: Path, **options: Any) -> None:
+    import humanbandit as hb
+
+    is_file = out.suffix.lower() == ".html" and not out.expanduser().is_dir()
+    path = out if is_file else out / "report.html"
+    hb.write_report(fit, path, **options)
+    print(f"Wrote {path}")
+
+
 def draw_recovery(study: Any, out: Path) -> None:
     """Two figures for each design. They need no display."""
     import matplotlib.pyplot as plt

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import humanbandit as hb
 from humanbandit.cli import outputs
-from humanbandit.cli.options import BanditOptions, Items, ModelOptions, Out, TaskOptions
+from humanbandit.cli.options import BanditOptions, Design, Items, ModelOptions, Out, TaskOptions
 from humanbandit.errors import InputError
 
 
@@ -20,6 +20,7 @@ def simulate(
     subjects: int | None = None,
     blocks: int | None = None,
     trials: int | None = None,
+    design: Design = None,
     seed: int | None = None,
     out: Annotated[Path, Parameter(alias="-o")],
 ) -> None:
@@ -44,7 +45,7 @@ def simulate(
 
     if not params:
         raise InputError("--params needs values, or a file.")
-    built, environment, given, files = _players(task, model, bandit, params)
+    built, environment, given, files = _players(task, model, bandit, params, design)
     path = out if out.suffix.lower() == ".csv" else out / "trials.csv"
     outputs.refuse_overwriting(files, [path])
     sizes: dict[str, Any] = {"subjects": subjects, "blocks": blocks, "trials": trials}
@@ -61,6 +62,7 @@ def recover(
     subjects: Items = None,
     blocks: Items = None,
     trials: Items = None,
+    design: Design = None,
     method: Literal["mle", "laplace", "mcmc"] = "mle",
     repetitions: int = 1,
     level: float = 0.95,
@@ -96,7 +98,7 @@ def recover(
     from humanbandit.checks.pieces import piece_files
     from humanbandit.labels import as_labels
 
-    built, environment, given, files = _players(task, model, bandit, params)
+    built, environment, given, files = _players(task, model, bandit, params, design)
     sizes = {"subjects": subjects, "blocks": blocks, "trials": trials}
     given |= {name: as_labels(items) for name, items in sizes.items() if items}
     if folder := out and out.expanduser() / "pieces":
@@ -120,6 +122,7 @@ def _players(
     model: ModelOptions | None,
     bandit: BanditOptions | None,
     params: Items,
+    design: Design,
 ) -> tuple[Any, Any, dict[str, Any], list[Any]]:
     """The model, the bandit, the arguments `params` and `design`, and the files that they read."""
     from humanbandit.cli import inputs
@@ -128,12 +131,12 @@ def _players(
     built = inputs.model_from(model or ModelOptions(), inputs.task_from(task))
     given = {
         "params": inputs.params_from(params, built.parameter_names) if params else None,
-        "design": bandit.design and hb.read_trials(bandit.design, arms=built.task.arms),
+        "design": design and hb.read_trials(design, arms=built.task.arms),
     }
     files = [Path(items[0]) for items in (params, bandit.means) if items]
     return (
         built,
         inputs.bandit_from(bandit, built.task),
         given,
-        [*files, bandit.design, task.coordinates],
+        [*files, design, task.coordinates],
     )

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import pandas as pd
+
+from humanbandit.environments import GaussianBandit
 from humanbandit.files import read_csv
 from humanbandit.fitting.mle import fit_mle
 from humanbandit.fitting.result import MLEFit
@@ -12,10 +15,19 @@ from humanbandit.trials.read import read_trials
 CHOICES = Path(__file__).with_name("simulated_choices.csv")
 TRUTH = Path(__file__).with_name("simulated_truth.csv")
 TASK = Task(grid(8, 8), noise_sd=4.0, reward_range=(0, 100))
+LANDSCAPES = Path(__file__).with_name("simulated_landscapes.csv")
+
+
+def bandit() -> GaussianBandit:
+    return GaussianBandit(read_csv(LANDSCAPES).reset_index(drop=True), TASK.noise_sd)
+
+
+def trials() -> pd.DataFrame:
+    return read_trials(CHOICES, choice=["x", "y"], arms=TASK.arms)
 
 
 def fit_demo() -> MLEFit:
-    return fit_mle(SoftmaxUCL(TASK), read_trials(CHOICES, choice=["x", "y"], arms=TASK.arms))
+    return fit_mle(SoftmaxUCL(TASK), trials())
 
 
 def beside_truth(fit: MLEFit) -> str:

@@ -55,6 +55,8 @@ class Outputs(NamedTuple):
     trials: Floats  # row × (log-likelihood, derivatives)
     probabilities: Floats  # row × arm
     regressors: Floats  # row × REGRESSORS
+    beliefs: Floats  # row × (each arm's value, then each arm's uncertainty)
+    guesses: Integers  # by row: a choice drawn after the real history, in place of playing
 
 
 class World(NamedTuple):
@@ -189,23 +191,34 @@ def trace(
     share, floor = (1 - p.lapse) / state.weight_sum, p.lapse / len(offered)
     for k in range(len(offered)):
         state.weights[k] = share * state.weights[k] + floor
-    if len(world.uniform):
+    if len(out.guesses):
+        out.guesses[row] = offered[draw(state.weights, len(offered), world.uniform[row])]
+    elif len(world.uniform):
         play(state.weights, offered, data, row, world)
     if len(out.probabilities):
         for k in range(len(offered)):
             out.probabilities[row, offered[k]] = value_of(state.weights[k])
+    if len(out.beliefs):
+        for arm in range(len(state.value)):
+            out.beliefs[row, arm] = value_of(state.value[arm])
+            out.beliefs[row, len(state.value) + arm] = value_of(uncertainty(state, arm))
     if len(out.regressors):
         chosen, reward = data.choice[row], data.reward[row]
         record_regressors(state, p, trial, offered, chosen, reward, out.regressors[row])
 
 
+def draw(probabilities: Any, n: int, uniform: float) -> int:
+    k, cumulative = 0, probabilities[0]
+    while cumulative <= uniform and k + 1 < n:
+        k += 1
+        cumulative += probabilities[k]
+    return k
+
+
 def play(probabilities: Any, offered: Integers, data: TrialArrays, row: int, world: World) -> None:
     """Draw a choice and its reward, and write them into the trials."""
     if not math.isnan(world.uniform[row]):
-        k, cumulative = 0, probabilities[0]
-        while cumulative <= world.uniform[row] and k + 1 < len(offered):
-            k += 1
-            cumulative += probabilities[k]
+        k = draw(probabilities, len(offered), world.uniform[row])
         data.position[row], data.choice[row] = k, offered[k]
     arm = data.choice[row]
     if arm != MISSED:

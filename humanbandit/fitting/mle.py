@@ -117,6 +117,7 @@ def fit_mle(
         ),
         settings={
             "model": repr(model),
+            **model.labelling(),
             "seed": seed,
             "starts": starts,
             "level": level,

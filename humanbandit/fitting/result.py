@@ -7,14 +7,14 @@ import pandas as pd
 
 from humanbandit import __version__
 from humanbandit.errors import counted, listing
+from humanbandit.fitting.fitted import Fit
 from humanbandit.labels import naming
 from humanbandit.models.model import Model
-from humanbandit.storage import Result
 from humanbandit.task import Task
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MLEFit(Result):
+class MLEFit(Fit):
     """Each participant's best parameters.
 
     Attributes
@@ -65,7 +65,31 @@ class MLEFit(Result):
             for reason in problem[problem != ""].unique()
         ]
 
-    def _overview(self) -> pd.DataFrame:
+    def cautions(self) -> list[str]:
+        rows = (self.stats["problem"] == "") & ~self.stats["converged"]
+        return [f"Did not converge: {naming(rows)}."] if rows.any() else []
+
+    @property
+    def diagnostics(self) -> list[str]:
+        """How well the model fits and whom it does not, in sentences."""
+        stats, fitted = self.stats, self.stats["problem"] == ""
+        said = (
+            [
+                f"Log-likelihood {stats['log_likelihood'].sum():,.1f} over "
+                f"{counted(stats['n_choices'][fitted].sum(), 'choice')}; "
+                f"median pseudo-R² {stats['pseudo_r2'][fitted].median():.3f} "
+                "(0 is chance, 1 perfect).",
+                *(self.cautions() or ["Every search converged."]),
+            ]
+            if fitted.any()
+            else []
+        )
+        if (rows := fitted & ~stats["above_chance"]).any():
+            said.append(f"No better than chance: {naming(rows)}.")
+        return said + self.failures()
+
+    def overview(self) -> pd.DataFrame:
+        """Each parameter's quartiles, and how many estimates are flagged."""
         table = self.params.quantile([0.5, 0.25, 0.75]).T
         table.columns = ["median", "25%", "75%"]
         rows = self.estimates.dropna(subset="estimate")
@@ -81,16 +105,6 @@ class MLEFit(Result):
         who = counted(stats.index.unique("subject").size, "participant")
         conditions = f", by {listing(stats.index.names[1:])}" if stats.index.nlevels > 1 else ""
         lines = [f"{method} fit to {who}{conditions}", self.settings["model"]]
-        if fitted.any():
-            lines += [
-                f"Log-likelihood {stats['log_likelihood'].sum():,.1f} over "
-                f"{counted(stats['n_choices'][fitted].sum(), 'choice')}; "
-                f"median pseudo-R² {stats['pseudo_r2'].median():.3f}",
-            ]
-            if self.params.columns.size:
-                lines += ["", self._overview().to_string(float_format="{:.4g}".format), ""]
-        warnings = {"No better than chance": "above_chance", "Did not converge": "converged"}
-        for words, column in warnings.items():
-            if (rows := fitted & ~stats[column]).any():
-                lines.append(f"{words}: {naming(rows)}.")
-        return "\n".join([*lines, *self.failures()]).rstrip()
+        if fitted.any() and self.params.columns.size:
+            lines += ["", self.overview().to_string(float_format="{:.4g}".format), ""]
+        return "\n".join([*lines, *self.diagnostics])

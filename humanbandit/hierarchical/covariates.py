@@ -39,8 +39,7 @@ def gather(
     packed, log = pack_trials(trials, task), Cells(trials, "the trials")
     subjects = packed.units
     table = _one_row_each(participants, subjects)
-    subject_of_row = np.arange(len(subjects)).repeat(np.diff(packed.arrays.unit_rows))
-    subject_of_row = packed.unpack(subject_of_row)
+    subject_of_row = packed.unpack(packed.arrays.unit_of_row)
 
     homes = {name: _home(name, log, table) for name in names}
     logged = {name: log.find(name) for name, home in homes.items() if home is log}

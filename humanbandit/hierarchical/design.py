@@ -16,6 +16,7 @@ from humanbandit.hierarchical.formula import Factor, Term
 from humanbandit.labels import LabelFinder, as_number, as_text
 from humanbandit.trials.cells import Cells
 
+_MOST_LEVELS = 8  # unless asked for: more are likely to be dates, or scores such as 20%
 _FUNCTIONS: dict[str, Any] = {"log": np.log, "sqrt": np.sqrt, "square": np.square}
 
 
@@ -75,6 +76,12 @@ class Design:
         if len(cells.labels(name)[1]) < 2:
             raise InputError(f"{name} is the same for everyone. Leave it out of the formula.")
         if factor.transform == "C" or not (factor.transform or _holds_numbers(cells, name)):
+            if not factor.transform and cells.frame[name].nunique() > _MOST_LEVELS:
+                raise InputError(
+                    f"{name} has over {_MOST_LEVELS} different texts, such as "
+                    f"{cells.cell(name, 0)!r}. Write scores as plain numbers, or "
+                    f"write C({name}) if these are levels."
+                )
             columns = self._indicators(cells, name, drop_reference)
         else:
             columns = [self._number(cells, factor)]

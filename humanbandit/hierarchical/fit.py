@@ -205,6 +205,7 @@ def _labelled(
         log_evidence=log_evidence,
         settings={
             "model": repr(model),
+            **model.labelling(),
             **hierarchy.options,
             **settings,
             "draws": draws.z.shape[1],

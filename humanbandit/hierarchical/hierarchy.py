@@ -19,6 +19,15 @@ from humanbandit.models.model import Model
 from humanbandit.models.parameters import UNITS
 from humanbandit.trials.pack import PackedTrials, pack_trials
 
+STRUCTURE = (
+    "formula",
+    "participants",
+    "reference",
+    "shared",
+    "random_slopes",
+    "correlated",
+    "priors",
+)
 MAX_COEFFICIENTS = 200
 MAX_OWN_EFFECTS = 60
 
@@ -94,6 +103,13 @@ class Hierarchy:
     def standard(self, natural: Floats) -> Floats:
         return (self._by_link(Link.unconstrained, natural.copy()) - self.centre) / self.spread
 
+    def from_prior(self, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        """One β, θ and z."""
+        beta, theta = rng.normal(self.prior_mean, self.prior_sd), self.covariance.from_prior(rng)
+        subject, factor = self.covariates.subject, self.covariance.at(theta[None]).factor[0]
+        effects = rng.standard_normal((subject.max() + 1, len(self.own))) @ factor.T
+        return beta, theta, self.fixed @ beta + np.matvec(self.random, effects[subject])
+
     def _by_link(self, method: Any, values: Floats) -> Floats:
         for k, link in enumerate(self.links):
             values[..., k] = method(link, values[..., k])
@@ -117,6 +133,8 @@ def build(
         raise InputError("The first argument is the model, such as SoftmaxUCL(task).")
     if not isinstance(reference, Mapping | None):
         raise InputError('reference is a dict, such as {"group": "control"}.')
+    if not {random_slopes, correlated} <= {True, False}:
+        raise InputError("random_slopes and correlated are each True or False.")
     names, shared = model.parameter_names, as_list(shared)
     if unknown := [name for name in shared if name not in names]:
         raise InputError(

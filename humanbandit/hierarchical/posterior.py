@@ -74,10 +74,12 @@ def _pairs_of_conditions(hierarchy: Hierarchy) -> Iterator[tuple[str, Floats, Fl
     for (k, name), column in itertools.product(
         enumerate(hierarchy.model.parameter_names), units.names[1:]
     ):
-        own_columns = (hierarchy.coefficients[j] for j in hierarchy.own)
-        used = {n.lower() for c in own_columns if c.parameter == k for n in c.column.sources}
-        means = pd.DataFrame(random[:, k]).groupby(units.get_level_values(column)).mean()
-        if str(column).lower() in used and len(means) <= MOST_VISITS:
+        own = [hierarchy.coefficients[j] for j in hierarchy.own]
+        moves = np.array([str(column).lower() in map(str.lower, c.column.sources) for c in own])
+        # Other columns stay at their overall means, however they are mixed in each condition.
+        weights = random[:, k] * (moves | hierarchy.is_intercept[hierarchy.own])
+        means = pd.DataFrame(weights).groupby(units.get_level_values(column)).mean()
+        if weights[:, moves].any() and len(means) <= MOST_VISITS:
             for a, b in itertools.combinations(means.index, 2):
                 yield (
                     f"{name}: {column}[{a}, {b}]",

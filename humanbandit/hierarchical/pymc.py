@@ -63,7 +63,7 @@ def _in_numba(op: LogLikelihood, **_: Any) -> Any:
             for k in range(len(free)):
                 values[unit, free[k]] = theta[unit, k]
         none = np.empty((0, 0))
-        out = Outputs(totals, np.empty((0, 0, 0)), none, none, none)
+        out = Outputs(totals, np.empty((0, 0, 0)), none, none, none, none, np.empty(0, np.int64))
         run(arrays, distance, np.arange(n), values, np.zeros(memory), layout, out, NO_WORLD)
         return totals[:, 0].copy(), totals[:, columns]
 

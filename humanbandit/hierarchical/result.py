@@ -10,10 +10,10 @@ import xarray as xr
 from humanbandit import __version__
 from humanbandit.engine.loop import Floats
 from humanbandit.errors import InputError, counted, listing
+from humanbandit.fitting.fitted import Fit
 from humanbandit.hierarchical.posterior import MOST_VISITS, SAMPLE
 from humanbandit.hierarchical.priors import links_in
 from humanbandit.models.model import Model
-from humanbandit.storage import Result
 from humanbandit.task import Task
 from humanbandit.trials.pack import pack_trials
 
@@ -21,7 +21,7 @@ MAX_NUMBERS = 250_000_000  # in one array of draws: 2 GB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HierarchicalFit(Result):
+class HierarchicalFit(Fit):
     """The posterior of a group and its participants.
 
     Attributes
@@ -91,6 +91,15 @@ class HierarchicalFit(Result):
             )
         return rows.drop(columns="variable").set_index("name")
 
+    def cautions(self) -> list[str]:
+        return [] if self.converged else self.diagnostics[:1]
+
+    def plot_effects(self, axes: Any = None) -> Any:
+        """The changes in `effects`, on one of `axes` for each parameter that has terms."""
+        from humanbandit.plots.estimates import effect_panels
+
+        return effect_panels(self.effect_table, self.settings, axes)
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that the command writes, by name."""
         return {
@@ -114,8 +123,7 @@ class HierarchicalFit(Result):
 
         After `load`, pass a `model` of your own again.
         """
-        if (model := model or self.model) is None or model.parameter_names != list(self.params):
-            raise InputError("Pass the model that was fitted, as model=.")
+        model = self.usable_model(model)
         if by not in (keys := ["subject", "block", "trial"]):
             raise InputError(f"by is {by!r}. Give one of {listing(keys)}.")
         packed = pack_trials(self.trials, self.task, self.params.index.names[1:])
@@ -137,8 +145,8 @@ class HierarchicalFit(Result):
         tree["log_likelihood"] = xr.Dataset({"choice": ((*SAMPLE, "observation"), values)}, coords)
         return tree
 
-    def _overview(self) -> pd.DataFrame:
-        """In natural units."""
+    def overview(self) -> pd.DataFrame:
+        """The typical participant, its interval, and one sd to each side, in natural units."""
         group = self.group.set_index(["variable", "name"])
         rows = {}
         for name, link in links_in(self.priors).items():
@@ -152,7 +160,7 @@ class HierarchicalFit(Result):
         method = {"mcmc": "MCMC", "laplace": "Laplace approximation"}[self.settings["method"]]
         style = {"float_format": "{:.4g}".format}
         lines = [f"Hierarchical fit to {who} ({method})", self.settings["model"], *self.diagnostics]
-        lines += ["", self._overview().to_string(**style)]
+        lines += ["", self.overview().to_string(**style)]
         if len(effects := self.effect_table):
             shown = ["parameter", "term", "baseline", "change", "change_lower", "change_upper"]
             lines += ["", effects[[*shown, "credible"]].to_string(index=False, **style)]

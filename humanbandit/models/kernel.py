@@ -22,7 +22,9 @@ from humanbandit.task import Task
 from humanbandit.trials.pack import TrialArrays
 
 _NONE = np.empty((0, 0))
-_NO_OUTPUTS = Outputs(_NONE, np.empty((0, 0, 0)), _NONE, _NONE, _NONE)
+_NO_OUTPUTS = Outputs(
+    _NONE, np.empty((0, 0, 0)), _NONE, _NONE, _NONE, _NONE, np.empty(0, dtype=np.int64)
+)
 _EMPTY = np.empty(0)
 NO_WORLD = World(_NONE, _EMPTY, _EMPTY, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
 
@@ -119,6 +121,17 @@ class Kernel:
     def regressors(self, theta: Floats) -> Floats:
         regressors = self._by_row(len(REGRESSORS))
         return self._tracing(self._units, theta, regressors=regressors).regressors
+
+    def beliefs(self, theta: Floats) -> Floats:
+        return self._tracing(
+            self._units, theta, beliefs=self._by_row(2 * len(self.task.arms))
+        ).beliefs
+
+    def guesses(self, theta: Floats, uniform: Floats) -> Integers:
+        """A choice for each scored trial, after its real history. The other trials keep theirs."""
+        world, guesses = NO_WORLD._replace(uniform=uniform), np.empty_like(self.arrays.choice)
+        self._tracing(self._units, theta, world, guesses=guesses)
+        return np.where(self.arrays.scored, guesses, self.arrays.choice)
 
     def play(self, theta: Floats, world: World) -> None:
         """Overwrite the trials' choices and rewards with the model's own."""

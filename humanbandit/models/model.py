@@ -135,6 +135,21 @@ class Model:
         table["other_arm"] = self.task.arms.index.array.take(other, allow_fill=True)
         return table
 
+    def beliefs(self, trials: pd.DataFrame, theta: Theta) -> dict[str, pd.DataFrame]:
+        """Every arm's `value` and `uncertainty` before each trial, as trials × arms."""
+        packed, kernel, values = self._prepare(trials, theta)
+        parts = zip(
+            ("value", "uncertainty"),
+            np.hsplit(packed.unpack(kernel.beliefs(values)), 2),
+            strict=True,
+        )
+        return {name: pd.DataFrame(x, trials.index, self.task.arms.index) for name, x in parts}
+
+    def labelling(self) -> dict[str, Any]:
+        """What a figure needs to know of the parameters, as JSON values."""
+        logarithmic = [p.name for p in self.parameters if p.transform == "log"]
+        return {"units": {p.name: p.unit for p in self.parameters}, "logarithmic": logarithmic}
+
     def kernel(self, arrays: TrialArrays) -> Kernel:
         """The compiled model on packed trials."""
         held = self.held

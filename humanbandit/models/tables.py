@@ -62,15 +62,15 @@ def table_values(table: pd.DataFrame, parameters: Sequence[Parameter]) -> Floats
     return values
 
 
-def rows_for(units: pd.Index, index: pd.Index) -> Any:
-    """The row of a parameter table for each unit of the trials. Neither may have one to spare."""
+def rows_for(units: pd.Index, index: pd.Index, spare: bool = False) -> Any:
+    """The row of a parameter table for each unit of the trials. It may have `spare` ones."""
     rows = _texts(index).get_indexer(_texts(units))
     if (rows < 0).any():
         raise InputError(
             f"The parameter table has no row for {_named(units[rows < 0])}. Add it, or leave "
             "out those trials. IDs are compared as text, so '007' is not 7."
         )
-    if len(index) > len(units):
+    if len(index) > len(units) and not spare:
         raise InputError(
             f"The parameter table has a row for {_named(index.delete(rows))}, which the trials "
             "lack. Select the rows that you mean, as in params.loc[trials.subject.unique()]."

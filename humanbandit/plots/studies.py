@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from humanbandit.plots.style import AS_TEXT, BLUE, GREY, VERMILION, panels, with_unit
+from humanbandit.plots.style import AS_TEXT, BLUE, VERMILION, axis_label, panels, tidy_log_ticks
 
 
 def true_against_recovered(table: pd.DataFrame, settings: dict[str, Any], axes: Any) -> Any:
@@ -34,11 +34,12 @@ def true_against_recovered(table: pd.DataFrame, settings: dict[str, Any], axes: 
             ax.legend(fontsize="small", handletextpad=0)
         ends = [true.min(), true.max()]
         ax.plot(ends, ends, color="black", linewidth=0.8)
+        tidy_log_ticks(ax)
         title = f"rank correlation {fitted[['true', 'estimate']].corr('spearman').iloc[0, 1]:.2f}"
         failed = (rows["problem"] != "").sum()
         ax.set_title(f"{title}, {failed:,} failed" if failed else title, fontsize="medium")
-        ax.set_xlabel(f"true {with_unit(name, settings['units'][name])}", **AS_TEXT)
-        ax.set_ylabel(f"recovered {with_unit(name, settings['units'][name])}", **AS_TEXT)
+        ax.set_xlabel(f"true {axis_label(name, settings)}", **AS_TEXT)
+        ax.set_ylabel(f"recovered {axis_label(name, settings)}", **AS_TEXT)
     return axes
 
 
@@ -60,12 +61,11 @@ def tradeoff_matrix(matrix: pd.DataFrame, ax: Any) -> Any:
 
 
 def rank_histograms(counts: pd.DataFrame, axes: Any) -> Any:
-    """The band is where 99% of bars would end if the ranks were uniform."""
+    """99% of bars would end between the dashed lines if the ranks were uniform."""
     axes, width = panels(axes, len(counts), (2.8, 2.2)), counts.columns[1]
     for ax, (name, row) in zip(axes, counts.iterrows(), strict=True):
-        ax.axhspan(
-            *stats.binom.interval(0.99, row.sum(), 1 / len(row)), color=GREY, alpha=0.3, lw=0
-        )
+        for limit in stats.binom.interval(0.99, row.sum(), 1 / len(row)):
+            ax.axhline(limit, color="black", lw=0.8, ls="--")
         ax.bar(row.index, row, width, align="edge", color=BLUE, edgecolor="white")
         ax.set_title(name, fontsize="medium", **AS_TEXT)
         ax.set(xlabel="rank of the true value", ylabel="simulated groups")

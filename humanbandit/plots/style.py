@@ -8,7 +8,8 @@ import numpy as np
 from humanbandit.errors import InputError
 
 # From Okabe and Ito's colour-blind-safe palette.
-BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#999999"
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+BLUE, VERMILION = COLOURS[:2]
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' words are never formulas
 
@@ -20,16 +21,55 @@ _UNITS = {
 }
 
 
-def with_unit(name: str, unit: str) -> str:
+def axis_label(name: str, settings: dict[str, Any]) -> str:
+    unit = settings["units"][name]
     return f"{name} ({_UNITS.get(unit, unit)})" if unit else name
 
 
-def panels(axes: Any, count: int, size: tuple[float, float]) -> Any:
+def short(label: object, most: int = 16) -> str:
+    """Cut out of its middle, since long IDs often start or end alike."""
+    text = " ".join(str(label).split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def legend(ax: Any, handles: dict[str, Any], **options: Any) -> None:
+    if handles:
+        box = ax.legend(
+            handles.values(),
+            [""] * len(handles),
+            fontsize="small",
+            title_fontsize="small",
+            **options,
+        )
+        for text, label in zip(box.get_texts(), handles, strict=True):
+            text.set(
+                text=label, **AS_TEXT
+            )  # given directly, one that starts with _ would be hidden
+        box.get_title().set(**AS_TEXT)
+
+
+def tidy_log_ticks(ax: Any) -> None:
+    """Over a decade or two, matplotlib labels minor ticks so densely that they collide."""
+    from matplotlib import ticker
+
+    for axis in (ax.xaxis, ax.yaxis):
+        if axis.get_scale() == "log":
+            axis.set_minor_formatter(ticker.NullFormatter())
+            if np.ptp(np.log10(axis.get_view_interval())) < 2.2:
+                axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+                axis.set_major_formatter("{x:g}")
+
+
+def whole_ticks(axis: Any) -> None:
+    axis.get_major_locator().set_params(integer=True)
+
+
+def panels(axes: Any, count: int, size: tuple[float, float], most_columns: int = 4) -> Any:
     """The caller's axes as a flat array, or new ones of that size in inches."""
     if axes is None:
         import matplotlib.pyplot as plt
 
-        rows = math.ceil(count / 4)
+        rows = math.ceil(count / most_columns)
         columns = math.ceil(count / rows)
         figure = plt.figure(figsize=(columns * size[0], rows * size[1]), layout="constrained")
         axes = [figure.add_subplot(rows, columns, k + 1) for k in range(count)]

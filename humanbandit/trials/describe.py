@@ -12,6 +12,13 @@ from humanbandit.trials.parse import ParsedTrials
 
 
 def describe(cells: Cells, parsed: ParsedTrials) -> str:
+    return "\n".join(
+        [cells.name, *(f"{label:<16}{x}" for label, x in facts(cells, parsed).items())]
+    )
+
+
+def facts(cells: Cells, parsed: ParsedTrials, rows: bool = True) -> dict[str, str]:
+    """`rows` says whether these cells are the log itself, whose rows and columns can be named."""
     chose, firsts = parsed.choice != MISSED, parsed.order[parsed.block_starts[:-1]]
     rewards = parsed.reward[chose & ~np.isnan(parsed.reward)]
     labels = parsed.arms.index
@@ -34,7 +41,10 @@ def describe(cells: Cells, parsed: ParsedTrials) -> str:
         "Columns": "; ".join(f"{k}: {listing(v)}" for k, v in parsed.columns.items() if v),
         "  not used": listing((c for c in cells.frame.columns if c not in used), 30) or "none",
     }
-    return "\n".join([cells.name, *(f"{label:<16}{text}" for label, text in lines.items())])
+    if not rows:
+        lines["Gaps"] = lines["Gaps"].partition(", just before")[0]
+        del lines["Columns"], lines["  not used"]
+    return lines
 
 
 def doubts(cells: Cells, parsed: ParsedTrials) -> list[str]:

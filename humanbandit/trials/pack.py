@@ -39,6 +39,27 @@ class TrialArrays(NamedTuple):
         """Where each unit's rows start, and then where the last one's end."""
         return self.block_rows[self.unit_blocks]
 
+    @property
+    def unit_of_row(self) -> Codes:
+        return np.arange(len(self.reward_span)).repeat(np.diff(self.unit_rows))
+
+    @property
+    def position_in_block(self) -> Codes:
+        """Of each row, from 0."""
+        return np.arange(len(self.choice)) - self.block_rows[:-1].repeat(np.diff(self.block_rows))
+
+    def of_units(self, start: int, stop: int) -> "TrialArrays":
+        first, last = self.unit_blocks[[start, stop]]
+        rows = slice(*self.block_rows[[first, last]])
+        by_row = ("menu", "choice", "position", "reward", "noise_sd", "scored")
+        return self._replace(
+            unit_blocks=self.unit_blocks[start : stop + 1] - first,
+            reward_span=self.reward_span[start:stop],
+            block_rows=self.block_rows[first : last + 1] - rows.start,
+            horizon=self.horizon[first:last],
+            **{name: getattr(self, name)[rows] for name in by_row},
+        )
+
 
 @dataclass(frozen=True)
 class PackedTrials:

@@ -11,9 +11,8 @@ import pandas as pd
 from humanbandit.errors import InputError
 from humanbandit.files import PathLike, read_csv
 from humanbandit.labels import as_list, as_text
-from humanbandit.task import Task, arm_table
+from humanbandit.task import Task, arm_table, labels_at
 from humanbandit.trials.cells import Cells
-from humanbandit.trials.choices import MISSED
 from humanbandit.trials.parse import ROLES, ParsedTrials, parse_trials
 
 
@@ -104,13 +103,11 @@ def open_log(source: PathLike | pd.DataFrame, named: dict[str, Any]) -> Cells:
 def trials_table(cells: Cells, parsed: ParsedTrials) -> pd.DataFrame:
     """The standard columns, followed by the source's own."""
     labels = parsed.arms.index
-    if labels.dtype.kind == "i" and (parsed.choice == MISSED).any():
-        labels = labels.astype("Int64")
     standard = {
         "subject": parsed.subjects.take(parsed.subject).array,
         "block": _block_labels(cells, parsed.columns["block"]),
         "trial": _trial_numbers(parsed),
-        "choice": labels.array.take(parsed.choice, allow_fill=True),
+        "choice": labels_at(labels, parsed.choice),
         "reward": parsed.reward,
         "forced": parsed.forced,
     }
