@@ -138,3 +138,19 @@ def test_the_report_in_a_browser(trials, tmp_path, method):
             assert too_wide == []
     assert problems == []
     assert [url for url in requests if not url.startswith("data:")] == [address]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"scored": lambda table: ~table.duplicated(["subject", "block"])}, {}),
+        ({"reward": np.nan}, {}),
+        ({}, {"fixed": {"alpha": 0.3, "beta": 1}}),
+        ({"alpha": lambda table: table["pace"]}, {"by": "alpha"}),
+    ],
+    ids=["first trials", "no feedback", "nothing free", "a condition named as a parameter"],
+)
+def test_unusual_fits_have_reports(trials, tmp_path, columns, options):
+    model = hb.DeltaRule(hb.Task(["left", "right"], reward_range=(-30, 30)))
+    hb.write_report(hb.fit_mle(model, trials.assign(**columns), **options), tmp_path / "r.html")
+    assert "Observed and predicted distinct arms" in (tmp_path / "r.html").read_text("utf-8")

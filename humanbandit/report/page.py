@@ -132,6 +132,7 @@ def _section(check: Any) -> dict[str, Any]:
                 f"Observed and predicted {label}", 3, lambda ax, name=name: check.plot(ax, name)
             )
             for name, (label, _) in labels.items()
+            if name in summary.index  # blocks of one trial have no switches, for example
         ],
     }
 
@@ -139,14 +140,14 @@ def _section(check: Any) -> dict[str, Any]:
 def _by_participant(fit: Fit) -> pd.DataFrame:
     rows = fit.estimates.iloc[: _MOST_ROWS * len(fit.params.columns)]
     text = rows["estimate"].map(_text)
-    if "lower" in rows:
+    if "lower" in rows and len(rows):
         text += (" (" + rows["lower"].map(_text) + " to " + rows["upper"].map(_text) + ")").where(
             text != "", ""
         )
     params = fit.params.iloc[:_MOST_ROWS]
     return pd.DataFrame(
         text.to_numpy().reshape(params.shape), params.index, params.columns
-    ).reset_index()
+    ).reset_index(allow_duplicates=True)
 
 
 def _text(value: Any) -> str:
