@@ -159,9 +159,18 @@ def test_those_who_could_not_be_fitted_are_named(ucl, two_arms):
         ({"means": hb.GaussianProcessBandit()}, "does not tell"),
         ({"by": "pac"}, "no column 'pac'"),
         ({"statistics": {"two": lambda table: [1, 2]}}, "a value for each row"),
+        ({"statistics": len}, "Name a statistic of your own"),
+        ({"enviroment": BANDIT}, "Did you mean 'environment'"),
         ({"draws": 10**8}, "too many numbers"),
     ],
 )
 def test_bad_checks_are_refused(ucl, two_arms, options, message):
     with pytest.raises(hb.InputError, match=message):
         hb.posterior_predictive(hb.fit_mle(ucl, two_arms), **options)
+
+
+def test_a_check_with_no_trials_to_count_has_no_plot():
+    trials = hb.simulate(MODEL, BANDIT, THETA, blocks=20, trials=1, seed=0)
+    check = hb.posterior_predictive(hb.fit_mle(MODEL, trials), statistics="switch_rate", draws=20)
+    with pytest.raises(hb.InputError, match="No scored trial"):
+        check.plot()

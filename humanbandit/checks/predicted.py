@@ -95,6 +95,8 @@ class Predictive(Result):
             if None in places:
                 raise InputError(f"There is no {column} {wanted!r}. Choose from {listing(labels)}.")
             rows = rows[rows[column].isin(labels[places])]
+        if rows.empty:
+            raise InputError("No scored trial counts towards those statistics. Choose others.")
         return predictive_panels(rows, self.title, self.settings, axes)
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """Predictive checks: what a model would do on the real trials, beside what people did."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -64,6 +65,7 @@ def posterior_predictive(
     """
     if not isinstance(fit, Fit):
         raise InputError("The first argument is the result of fit_mle or fit_hierarchical.")
+    _check_names(options)
     model, notes = fit.usable_model(model), []
     trials = read_trials(fit.trials if trials is None else _frame(trials), arms=model.task.arms)
     conditions = fit.params.index.names[1:]
@@ -93,6 +95,7 @@ def prior_predictive(model: Model, trials: pd.DataFrame, **options: Any) -> Pred
     """
     from humanbandit.hierarchical.hierarchy import STRUCTURE, build
 
+    _check_names(options, "fixed", "bounds", *STRUCTURE)
     limits = options.pop("fixed", None), options.pop("bounds", None)
     structure = {name: options.pop(name) for name in STRUCTURE if name in options}
     hierarchy = build(
@@ -108,6 +111,15 @@ def prior_predictive(model: Model, trials: pd.DataFrame, **options: Any) -> Pred
     return _check(
         Replay.of(hierarchy.model, trials, hierarchy.packed.units.names[1:]), source, **options
     )
+
+
+def _check_names(options: Mapping[str, Any], *others: str) -> None:
+    known = [*list(inspect.signature(_check).parameters)[2:], *others]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(
+            f"The check takes no {unknown[0]!r}.{did_you_mean(unknown[0], known)} "
+            f"Its options are {listing(known, 99)}."
+        )
 
 
 def _frame(trials: Any) -> pd.DataFrame:
@@ -237,6 +249,8 @@ def _favourite(replay: Replay, theta: Floats) -> tuple[Integers, Floats]:
 
 
 def _chosen(given: Any, real: Behaviour, replay: Replay, playing: bool, favourite: Any) -> Any:
+    if not isinstance(given, Mapping) and any(map(callable, as_list(given))):
+        raise InputError('Name a statistic of your own, as in statistics={"stay": function}.')
     if isinstance(given, Mapping):
         if not given or not all(map(callable, given.values())):
             raise InputError("statistics is a list of names, or a dict from names to functions.")
