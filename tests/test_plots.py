@@ -154,3 +154,10 @@ def test_unusual_fits_have_reports(trials, tmp_path, columns, options):
     model = hb.DeltaRule(hb.Task(["left", "right"], reward_range=(-30, 30)))
     hb.write_report(hb.fit_mle(model, trials.assign(**columns), **options), tmp_path / "r.html")
     assert "Observed and predicted distinct arms" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_grid_of_one_row_is_drawn_over_trials():
+    model = hb.DeltaRule(hb.Task(hb.grid(8, 1)))
+    bandit, theta = hb.GaussianBandit(np.arange(8)), {"alpha": 0.3, "beta": 1}
+    fit = hb.fit_mle(model, hb.simulate(model, bandit, theta, trials=20, seed=0))
+    assert fit.plot_beliefs("1")[0].collections[0].get_array().shape == (8, 20)

@@ -31,7 +31,7 @@ def belief_panels(
     rows = numbers.get_indexer(wanted)
     if (rows < 0).any() or len(rows) > _MOST_TRIALS:
         raise InputError(f"Choose up to {_MOST_TRIALS} of the block's trials: {listing(numbers)}.")
-    if len(task.arms.columns) == 2:
+    if len(task.arms.columns) == 2 and (task.arms.nunique() > 1).all():
         rows = (
             rows
             if wanted
@@ -61,6 +61,7 @@ def _over_space(
                 image = ax.pcolormesh(across, up, tiles, rasterized=True, **style)
             else:
                 image = ax.scatter(x, y, 90, shown, edgecolors="grey", **style)
+                ax.margins(0.12)
             earlier, now = (
                 chosen[:row][chosen[:row] >= 0],
                 chosen[row : row + 1][chosen[[row]] >= 0],
