@@ -161,3 +161,11 @@ def test_a_grid_of_one_row_is_drawn_over_trials():
     bandit, theta = hb.GaussianBandit(np.arange(8)), {"alpha": 0.3, "beta": 1}
     fit = hb.fit_mle(model, hb.simulate(model, bandit, theta, trials=20, seed=0))
     assert fit.plot_beliefs("1")[0].collections[0].get_array().shape == (8, 20)
+
+
+@pytest.mark.parametrize("pattern", ["参加者{}", "experiment-{}-first-session"])
+def test_rows_are_numbered_when_their_ids_cannot_be_read(ucl, two_arms, pattern):
+    fit = hb.fit_mle(ucl, two_arms.assign(subject=two_arms["subject"].map(pattern.format)))
+    axes = fit.plot()
+    assert "row of the table" in words(axes)
+    assert [text.get_text() for text in axes[0].get_yticklabels()] == ["1", "2", "3", "4"]

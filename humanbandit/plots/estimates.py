@@ -13,6 +13,7 @@ from humanbandit.plots.style import (
     COLOURS,
     VERMILION,
     axis_label,
+    has_glyphs,
     legend,
     panels,
     short,
@@ -20,6 +21,7 @@ from humanbandit.plots.style import (
 )
 
 _MOST_NAMED = 24
+_LONGEST_NAME = 34
 _LOG_RATIO = 20  # between the ends of the intervals, beyond which a positive axis is logarithmic
 
 
@@ -27,6 +29,8 @@ def estimate_panels(
     table: pd.DataFrame, units: pd.Index, settings: dict[str, Any], axes: Any
 ) -> Any:
     """A few rows are named and keep their order. Many are ranked by their estimates."""
+    if table.empty:
+        raise InputError("The model has no free parameters, so there are no estimates to plot.")
     named, groups = len(units) <= _MOST_NAMED, table.groupby("parameter", sort=False)
     axes = panels(axes, groups.ngroups, (3.2, max(2.2, 1 + 0.18 * len(units)) if named else 3.2))
     conditions: Any = (
@@ -34,6 +38,7 @@ def estimate_panels(
     )
     coloured = 1 < len(conditions[1]) <= len(COLOURS)
     colours = np.array(COLOURS)[conditions[0] * coloured]
+    names, y_label = _row_names(units) if named else ([], "rank of the estimate")
     for ax, (name, rows) in zip(axes, groups, strict=True):
         rows = rows.reindex(columns=["estimate", "lower", "upper", "at_bound"])
         x, bound = rows["estimate"].to_numpy(), rows["at_bound"].eq(True).to_numpy()
@@ -53,16 +58,23 @@ def estimate_panels(
                 handles[_joined(label)] = ax.plot([], [], "o", color=colour, ms=4)[0]
         _scale(ax, rows[["estimate", "lower", "upper"]].to_numpy(), name in settings["logarithmic"])
         if named:
-            ax.set_yticks(y, [_joined(key) for key in units], fontsize="small", **AS_TEXT)
+            ax.set_yticks(y, names, fontsize="small", **AS_TEXT)
             ax.set_ylim(len(y) - 0.5, -0.5)
-        ax.set_ylabel(
-            ", ".join(map(str, units.names)) if named else "rank of the estimate", **AS_TEXT
-        )
+        ax.set_ylabel(y_label, **AS_TEXT)
         ax.set_xlabel(axis_label(name, settings), **AS_TEXT)
         title = f"{100 * settings['level']:g}% intervals" if settings["level"] else "Estimates"
-        ax.set_title(f"{title}; × on a bound" if bound.any() else title, fontsize="medium")
+        ax.set_title(f"{title}\n× on a bound" if bound.any() else title, fontsize="medium")
         legend(ax, handles)
     return axes
+
+
+def _row_names(units: pd.Index) -> tuple[list[str], str]:
+    """Their IDs and the axis's label, or numbers where IDs would not tell the rows apart."""
+    names, label = [_joined(key) for key in units], ", ".join(map(str, units.names))
+    distinct, fit = len(set(names)) == len(names), max(map(len, names)) <= _LONGEST_NAME
+    if distinct and fit and has_glyphs("".join([label, *names])):
+        return names, label
+    return [str(k + 1) for k in range(len(units))], "row of the table"
 
 
 def _scale(ax: Any, values: Any, logarithmic: bool) -> None:

@@ -32,6 +32,15 @@ def short(label: object, most: int = 16) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
+def has_glyphs(text: str) -> bool:
+    """Whether the current fonts can draw it. Matplotlib's own have no Chinese, for example."""
+    from matplotlib import font_manager, rcParams
+
+    families = (font_manager.FontProperties(family=[x]) for x in rcParams["font.family"])
+    fonts = [font_manager.get_font(font_manager.findfont(family)) for family in families]
+    return all(any(font.get_char_index(ord(letter)) for font in fonts) for letter in set(text))
+
+
 def legend(ax: Any, handles: dict[str, Any], **options: Any) -> None:
     if handles:
         box = ax.legend(
