@@ -77,6 +77,7 @@ def test_power_is_a_t_test_s_when_everyone_is_measured_well(tmp_path):
     [
         ({"effects": None}, "no effect to detect"),
         ({"formula": "group + age"}, r"group\[ill\], age"),
+        ({"fixed": {"beta": 2}}, "no effect to detect"),
         ({"effects": {"lam": 1}}, "names 'lam'"),
         ({"formula": "grop"}, "Did you mean 'group'"),
         ({"population": {"beta": 2}}, "population is a Population"),
@@ -114,3 +115,13 @@ def test_calibration_fails_when_the_likelihood_is_broken():
     study = hb.calibrate(broken, BANDIT, player=MODEL, **CALIBRATION, repetitions=40)
     assert not study.passed
     assert "FAILED" in repr(study)
+
+
+@pytest.mark.parametrize("fixed", [None, {"alpha": 0.3}])
+def test_power_can_fix_a_parameter_whether_or_not_the_pilot_fit_did(fixed):
+    design = hb.design(subjects=6, blocks=2, trials=15, between=FACTORS["between"])
+    trials = hb.simulate(MODEL, BANDIT, POPULATION.draw(MODEL, design, 0), design=design, seed=0)
+    pilot = hb.fit_hierarchical(MODEL, trials, fixed=fixed, method="laplace")
+    plan = {"design": design, "population": pilot, "formula": "group", "effects": {"beta": 1}}
+    study = hb.power(MODEL, BANDIT, **plan, fixed={"alpha": 0.3}, repetitions=1)
+    assert set(study.table["parameter"]) == {"beta"}

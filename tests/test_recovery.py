@@ -197,9 +197,22 @@ def test_a_study_is_saved_and_plotted(study, tmp_path):
         ({"formula": "group"}, "nor fit_mle takes 'formula'"),
         ({"design": pd.DataFrame()}, "already sets subjects"),
         ({"subjects": 10**9}, "Ask for fewer"),
+        ({"fixed": {"alpha": 0.3, "beta": 1}}, "nothing to estimate"),
         ({"client": "cluster"}, "dask.distributed.Client"),
     ],
 )
 def test_bad_studies_are_refused(options, message):
     with pytest.raises(hb.InputError, match=message):
         hb.recover(MODEL, BANDIT, **{"subjects": 2, "trials": 5} | options)
+
+
+def test_the_fitter_s_limits_apply_to_truths_that_are_left_out():
+    sizes, fixed = {"subjects": 8, "blocks": 2, "trials": 15}, {"alpha": 0.3}
+    held = hb.recover(MODEL.constrained(fixed), BANDIT, **sizes).table
+    assert_frame_equal(hb.recover(MODEL, BANDIT, fixed=fixed, **sizes).table, held)
+    wrong = hb.recover(MODEL, BANDIT, params={"alpha": 0.9}, fixed=fixed, **sizes)
+    right = hb.recover(MODEL, BANDIT, params=fixed, fixed=fixed, **sizes)
+    assert not np.allclose(wrong.table["estimate"], right.table["estimate"])
+    assert "Fitted with fixed={'alpha': 0.3}" in repr(wrong)
+    bounded = hb.recover(MODEL, BANDIT, bounds={"alpha": (0.5, 0.6)}, **sizes).table
+    assert bounded.query("parameter == 'alpha'")["true"].between(0.5, 0.6).all()

@@ -13,7 +13,8 @@ from humanbandit.arguments import confidence_level, whole_number
 from humanbandit.checks.pieces import Workers, check_count, seed_for
 from humanbandit.checks.plans import by_design, plans, varied
 from humanbandit.checks.population import Cohort, as_population
-from humanbandit.checks.refit import checked_options, refit
+from humanbandit.checks.refit import checked_options, player_for, refit
+from humanbandit.checks.truths import named_in
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
 from humanbandit.files import PathLike
@@ -129,7 +130,10 @@ def power(
         whole_number(seed, "seed", least=0),
         whole_number(repetitions, "repetitions"),
     )
-    options = _on_same_scale(options | {"formula": present.formula}, present.links or {})
+    model = player_for(model, options, named_in(present))
+    free = model.constrained(options.get("fixed")).parameter_names
+    links = {name: link for name, link in (present.links or {}).items() if name in free}
+    options = _on_same_scale(options | {"formula": present.formula}, links)
     designs, pieces, step = (
         plans(model.task, design, {}, as_tables=True),
         [],
@@ -142,9 +146,10 @@ def power(
                 source.on(model, plan.table),
                 varied(designs, plan) | {"planted": planted},
             )
-            if planted and not any(cohort.effects.values()):
+            if planted and not any(x for (name, _), x in cohort.effects.items() if name in free):
                 raise InputError(
-                    'There is no effect to detect. Give one, as in effects={"lam": 0.3}.'
+                    "There is no effect to detect. Give one on a free parameter, as in "
+                    'effects={"lam": 0.3}.'
                 )
             run = partial(
                 _experiments, model, environment, plan.table, cohort, method, options, labels

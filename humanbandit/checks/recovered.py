@@ -86,6 +86,11 @@ class Recovery(Result):
             f"({settings['method']}, {100 * settings['level']:g}% intervals)",
             settings["model"],
             settings["environment"],
+            *(
+                f"Fitted with {name}={value}"
+                for name, value in settings["options"].items()
+                if name != "level"
+            ),
             "",
             self.summary().to_string(float_format="{:.3g}".format),
         ]

@@ -13,8 +13,8 @@ from humanbandit.arguments import confidence_level, whole_number
 from humanbandit.checks.pieces import Workers, check_count, seed_for
 from humanbandit.checks.plans import SIZES, Plan, plans, varied
 from humanbandit.checks.recovered import Recovery
-from humanbandit.checks.refit import checked_options, refit
-from humanbandit.checks.truths import truths
+from humanbandit.checks.refit import checked_options, player_for, refit
+from humanbandit.checks.truths import named_in, truths
 from humanbandit.designs import check_size
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
@@ -80,10 +80,15 @@ def recover(
     progress
         Whether to show a progress bar in a terminal or a notebook.
     **options
-        For `fit_mle` or `fit_hierarchical`, such as `priors` or `formula`.
+        For `fit_mle` or `fit_hierarchical`, such as `priors` or `formula`. `fixed` and `bounds`
+        also apply to the truth of a parameter that `params` leaves out.
     """
     check_players(model, environment)
     options = checked_options(method, options) | {"level": confidence_level(level)}
+    model = player_for(model, options, named_in(params))
+    # Default ranges keep inside the fitter's bounds. A population's scales do not follow them.
+    bounds = None if isinstance(params, hb.Population) else options.get("bounds")
+    source = model.constrained(bounds=bounds)
     seed, repetitions = (
         whole_number(seed, "seed", least=0),
         whole_number(repetitions, "repetitions"),
@@ -100,7 +105,7 @@ def recover(
     for repetition in range(repetitions):
         for number, plan in enumerate(designs):
             # Designs share their truths, so that their differences are not those of the samples.
-            truth = truths(model, params, plan, reward_range, seed_for(seed, repetition))
+            truth = truths(source, params, plan, reward_range, seed_for(seed, repetition))
             if taken := {*SIZES, "repetition", "true", "problem"}.intersection(truth.index.names):
                 raise InputError(f"The study has its own {taken.pop()}. Rename that condition.")
             batches = _batches(model, truth, plan, (seed, repetition, number))

@@ -1,6 +1,7 @@
 """Fit one piece of a study: on one core, and quietly, since the study counts its failures."""
 
 import inspect
+from collections.abc import Container
 from typing import Any
 
 import pandas as pd
@@ -23,6 +24,14 @@ def checked_options(method: str, options: dict[str, Any]) -> dict[str, Any]:
     if "participants" in options:
         raise InputError("Put the participants' columns in the design, in place of participants.")
     return options
+
+
+def player_for(model: Model, options: dict[str, Any], given: Container[str]) -> Model:
+    """The model to simulate. It holds what the fitter holds, unless that is `given` a truth."""
+    fitted = model.constrained(options.get("fixed"), options.get("bounds"))
+    if not fitted.parameters:
+        raise InputError("Every parameter is fixed, so there is nothing to estimate. Free one.")
+    return model.constrained({k: x for k, x in fitted.fixed.items() if k not in given})
 
 
 def refit(

@@ -44,6 +44,12 @@ def truths(model: Model, given: Any, plan: Plan, reward_range: Any, seed: int) -
     return _from_ranges(model, given or {}, subjects.rename("subject"), reward_range, seed)
 
 
+def named_in(given: Any) -> list[str]:
+    """The parameters that `given` has true values for."""
+    given = given.typical if isinstance(given, Population) else getattr(given, "params", given)
+    return list(given) if isinstance(given, Mapping | pd.DataFrame) else []
+
+
 def _resized(table: pd.DataFrame, n: int | None, renumber: bool = False) -> pd.DataFrame:
     """The first n participants, going round again under new IDs if there are too few."""
     codes, subjects = pd.factorize(table.index.get_level_values("subject"))
