@@ -4,6 +4,7 @@ import dataclasses
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -125,3 +126,14 @@ def test_power_can_fix_a_parameter_whether_or_not_the_pilot_fit_did(fixed):
     plan = {"design": design, "population": pilot, "formula": "group", "effects": {"beta": 1}}
     study = hb.power(MODEL, BANDIT, **plan, fixed={"alpha": 0.3}, repetitions=1)
     assert set(study.table["parameter"]) == {"beta"}
+
+
+def test_other_priors_and_bounds_leave_power_on_the_population_s_scale():
+    design = hb.design(subjects=6, blocks=2, trials=15, between=FACTORS["between"])
+    trials = hb.simulate(MODEL, BANDIT, POPULATION.draw(MODEL, design, 0), design=design, seed=0)
+    scale = {"bounds": {"beta": (0, 9)}, "priors": {"beta": hb.Prior(link="probit")}}
+    pilot = hb.fit_hierarchical(MODEL, trials, method="laplace", **scale)
+    plan = {"design": design, "population": pilot, "formula": "group", "effects": {"beta": 1}}
+    idle = {"bounds": {"alpha": (0, 1)}, "priors": {"beta": hb.Prior()}}
+    plain, other = (hb.power(MODEL, BANDIT, **plan, **x, repetitions=1).table for x in ({}, idle))
+    pd.testing.assert_frame_equal(plain, other)

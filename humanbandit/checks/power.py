@@ -176,9 +176,15 @@ def power(
 def _on_same_scale(options: dict[str, Any], links: Mapping[str, Link]) -> dict[str, Any]:
     """Fit on the population's links, so that an estimate and its effect are in the same units."""
     bounded = {name: link for name, link in links.items() if link.name in ("logit", "probit")}
-    priors = {name: Prior(link="probit") for name, link in bounded.items() if link.name == "probit"}
+    given = options.get("priors") or {}
+    if not isinstance(given, Mapping):
+        raise InputError('priors is a dict, such as {"lam": Prior(mean=(0.5, 1.5), sd=1)}.')
+    priors = dict(given)
+    for name, link in bounded.items():
+        if link.name == "probit" and isinstance(prior := priors.get(name, Prior()), Prior):
+            priors[name] = replace(prior, link=prior.link or "probit")
     bounds = {name: (link.low, link.high) for name, link in bounded.items()}
-    return {"bounds": bounds, "priors": priors} | options
+    return options | {"bounds": bounds | dict(options.get("bounds") or {}), "priors": priors}
 
 
 def _scales(cohort: Cohort, typical: Mapping[str, float]) -> list[str]:
