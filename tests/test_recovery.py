@@ -216,3 +216,9 @@ def test_the_fitter_s_limits_apply_to_truths_that_are_left_out():
     assert "Fitted with fixed={'alpha': 0.3}" in repr(wrong)
     bounded = hb.recover(MODEL, BANDIT, bounds={"alpha": (0.5, 0.6)}, **sizes).table
     assert bounded.query("parameter == 'alpha'")["true"].between(0.5, 0.6).all()
+
+
+def test_a_size_that_was_not_studied_is_refused(study):
+    assert len(study.rows(blocks=2, trials=15)) == len(study.table) / 2
+    with pytest.raises(hb.InputError, match="Choose one design"):
+        study.rows(blocks=2, trials=99)

@@ -58,7 +58,8 @@ class Recovery(Result):
         rows, varied = self.table, [name for name in SIZES if name in self.table]
         for name, size in sizes.items():
             rows = rows[rows[name] == size] if name in varied else rows
-        if rows.empty or set(sizes) - set(SIZES) or (rows[varied].nunique() > 1).any():
+        studied = any(sizes.items() <= design.items() for design in self.settings["designs"])
+        if not studied or (rows[varied].nunique() > 1).any():
             options = (f"{name}={listing(self.table[name].unique())}" for name in varied)
             raise InputError(f"Choose one design, from: {'; '.join(options) or 'the only one'}.")
         return rows
