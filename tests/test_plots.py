@@ -169,3 +169,11 @@ def test_rows_are_numbered_when_their_ids_cannot_be_read(ucl, two_arms, pattern)
     axes = fit.plot()
     assert "row of the table" in words(axes)
     assert [text.get_text() for text in axes[0].get_yticklabels()] == ["1", "2", "3", "4"]
+
+
+def test_a_fit_with_nothing_free_claims_no_estimates(trials, tmp_path):
+    model = hb.DeltaRule(hb.Task(["left", "right"]), fixed={"alpha": 0.3, "beta": 1})
+    hb.write_report(fit := hb.fit_mle(model, trials), tmp_path / "r.html")
+    assert "we maximised" not in (tmp_path / "r.html").read_text("utf-8")
+    with pytest.raises(hb.InputError, match="no free parameters"):
+        fit.plot()

@@ -54,6 +54,8 @@ def versions() -> str:
 
 
 def _individual(fit: Any) -> list[str]:
+    if fit.params.columns.empty:
+        return ["No parameter was free, so we only evaluated the likelihood."]
     settings, conditions = fit.settings, fit.params.index.names[1:]
     priors = listing((f"{name}: {prior}" for name, prior in settings["priors"].items()), 99)
     aim = f"posterior density (priors: {priors})" if priors else "likelihood"
