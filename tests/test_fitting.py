@@ -144,3 +144,8 @@ def test_a_model_with_nothing_free_is_just_evaluated():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(hb.InputError, match=message):
         hb.fit_mle(DELTA, coin_trials(3, 1), **options)
+
+
+def test_a_condition_cannot_share_a_name_with_a_result(ucl, two_arms):
+    with pytest.raises(hb.InputError, match="own gamma column"):
+        hb.fit_mle(ucl, two_arms.rename(columns={"pace": "gamma"}), by="gamma")

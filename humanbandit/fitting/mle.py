@@ -26,6 +26,7 @@ from humanbandit.trials.pack import PackedTrials, pack_trials
 from humanbandit.trials.read import used_trials
 
 MAX_STARTS = 10_000
+_STATS = ("log_likelihood", "n_choices", "aic", "bic", "pseudo_r2", "converged", "problem")
 
 # Work is trials × (arms + 8) × starts. A batch is then a second or two: long enough to spread the
 # cost of Python, and short enough for the progress bar and for Ctrl-C.
@@ -82,6 +83,8 @@ def fit_mle(
     level, threads = None if level is None else confidence_level(level), worker_count(n_jobs)
 
     packed = pack_trials(trials, model.task, as_list(by))
+    if taken := {*model.parameter_names, *_STATS}.intersection(packed.units.names):
+        raise InputError(f"The results have their own {taken.pop()} column. Rename that condition.")
     space = Space.of(model, packed.reward_range)
     objective = Objective(model.kernel(packed.arrays), Priors(priors, space))
     problems = _problems(model, packed)
