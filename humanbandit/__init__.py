@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from humanbandit import datasets as datasets
     from humanbandit.checks.calibration import Calibration as Calibration
     from humanbandit.checks.calibration import calibrate as calibrate
     from humanbandit.checks.population import Population as Population
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from humanbandit.environments import RestlessBandit as RestlessBandit
     from humanbandit.errors import FitWarning as FitWarning
     from humanbandit.errors import InputError as InputError
+    from humanbandit.events import write_events as write_events
     from humanbandit.fitting.mle import fit_mle as fit_mle
     from humanbandit.fitting.result import MLEFit as MLEFit
     from humanbandit.hierarchical.fit import fit_hierarchical as fit_hierarchical
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from humanbandit.hierarchical.priors import Prior as Prior
     from humanbandit.hierarchical.pymc import pymc_model as pymc_model
     from humanbandit.hierarchical.result import HierarchicalFit as HierarchicalFit
+    from humanbandit.logs.read import read_trials as read_trials
     from humanbandit.models.delta import SOFTMAX as SOFTMAX
     from humanbandit.models.delta import DeltaRule as DeltaRule
     from humanbandit.models.model import Model as Model
@@ -45,7 +48,6 @@ if TYPE_CHECKING:
     from humanbandit.storage import load as load
     from humanbandit.task import Task as Task
     from humanbandit.task import grid as grid
-    from humanbandit.trials.read import read_trials as read_trials
 
 # Names load on first use, so that `humanbandit --help` waits for no numerical library.
 _HOMES = {
@@ -85,15 +87,18 @@ _HOMES = {
     "power": "checks.power",
     "prior_predictive": "checks.predictive",
     "pymc_model": "hierarchical.pymc",
-    "read_trials": "trials.read",
+    "read_trials": "logs.read",
     "recover": "checks.recovery",
     "simulate": "simulation",
+    "write_events": "events",
     "write_report": "report.page",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "datasets"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("humanbandit.datasets")
     if name not in _HOMES:
         raise AttributeError(f"module 'humanbandit' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"humanbandit.{_HOMES[name]}"), name)

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from humanbandit.errors import InputError, listing
-from humanbandit.labels import LabelFinder, is_number
+from humanbandit.labels import as_text, is_number
 from humanbandit.task import Task, by_arm
 from humanbandit.trials.cells import Codes
 from humanbandit.trials.pack import Floats, TrialArrays
@@ -24,7 +24,7 @@ class Deal(NamedTuple):
 
     means: Floats  # landscape × arm
     landscape: Codes  # by row
-    noise_sd: Floats  # by arm
+    noise_sd: Floats  # by arm, or landscape × arm
     outcomes: Floats = np.empty(0)  # if any: what is paid for a draw below 0, and above
     labels: Any = None  # by row: the landscape's name, if the user gave it
 
@@ -36,11 +36,11 @@ class Deal(NamedTuple):
 
 
 class Environment(ABC):
-    _n_landscapes = 0  # that the user gave
+    _landscapes = pd.Index([])  # the names of those that the user gave
 
     @abstractmethod
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
-        """`named` is the landscape that a design gives each block, or None."""
+        """`named` has a design's first row of each block, or is None."""
 
     @abstractmethod
     def reward_range(self, task: Task) -> tuple[float, float]:
@@ -48,7 +48,7 @@ class Environment(ABC):
 
     def is_settled(self, named: Any) -> bool:
         """Whether `deal` leaves nothing to chance."""
-        return self._n_landscapes == 1 or (self._n_landscapes > 1 and named is not None)
+        return len(self._landscapes) == 1 or bool(_naming_columns(self._landscapes, named))
 
 
 class GaussianBandit(Environment):
@@ -61,16 +61,23 @@ class GaussianBandit(Environment):
         Series' or a mapping's keys, are matched to the task's arms by label. Plain lists and
         arrays are in the order of the task's arms.
     noise_sd
-        The true standard deviation of a reward: a number, or a mapping from each arm to one.
-        The player believes the task's `noise_sd`, which may differ.
+        The true standard deviation of a reward: a number, a mapping from each arm to one, or a
+        DataFrame with the rows of `means`. The player believes the task's, which may differ.
     """
 
     def __init__(self, means: Any, noise_sd: Any = 1.0) -> None:
-        self.means, self.noise_sd = _ByArm(means, "means"), _checked_noise(noise_sd)
-        self._n_landscapes = len(self.means.table)
+        self.means, self.noise_sd = _ByArm(means, "means"), noise_sd
+        if not isinstance(noise_sd, pd.DataFrame):
+            self.noise_sd = _checked_noise(noise_sd)
+        elif noise_sd.index.equals(self.means.table.index):
+            self.noise_sd = _ByArm(noise_sd, "noise_sd")
+            _checked_noise(self.noise_sd.table.min(axis=None))
+        else:
+            raise InputError("noise_sd and means have different rows. Give them the same index.")
+        self._landscapes = self.means.table.index
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
-        landscape, labels = _dealt(self.means.table.index, trials, rng, named)
+        landscape, labels = _dealt(self._landscapes, trials, rng, named)
         return Deal(self.means.on(task), landscape, _noise_on(self.noise_sd, task), labels=labels)
 
     def reward_range(self, task: Task) -> tuple[float, float]:
@@ -94,10 +101,10 @@ class BernoulliBandit(Environment):
         if np.shape(rewards) != (2,):
             raise InputError(f"rewards is {rewards!r}. Give a loss and a win, as in (0, 1).")
         self.rewards = [_number(reward, "A reward") for reward in rewards]
-        self._n_landscapes = len(self.probabilities.table)
+        self._landscapes = self.probabilities.table.index
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
-        landscape, labels = _dealt(self.probabilities.table.index, trials, rng, named)
+        landscape, labels = _dealt(self._landscapes, trials, rng, named)
         thresholds = ndtri(self.probabilities.on(task))
         return Deal(thresholds, landscape, np.ones(len(task.arms)), np.array(self.rewards), labels)
 
@@ -119,11 +126,11 @@ class PayoffTable(Environment):
         self.tables = [
             _ByArm(x, "payoffs") for x in (payoffs if np.ndim(first) == 2 else [payoffs])
         ]
-        self._n_landscapes = len(self.tables)
+        self._landscapes = pd.RangeIndex(len(self.tables))
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
         tables, position = [table.on(task) for table in self.tables], trials.position_in_block
-        which, labels = _dealt(pd.RangeIndex(len(tables)), trials, rng, named)
+        which, labels = _dealt(self._landscapes, trials, rng, named)
         lengths = np.array([len(table) for table in tables])
         if (position >= lengths[which]).any():
             raise InputError(
@@ -245,20 +252,38 @@ class _ByArm:
         return f"{len(self.table)} × {self.table.shape[1]} {self.what}"
 
 
+def _naming_columns(names: pd.Index, named: Any) -> list[Any]:
+    """The design's columns that name landscapes: those of the bandit's index, or `landscape`."""
+    if named is None or len(names) < 2:
+        return []
+    options = [list(names.names)] + [["landscape"]] * (names.nlevels == 1)
+    if (columns := next((x for x in options if set(x) <= set(named)), [])) and names.has_duplicates:
+        raise InputError("Two of the bandit's landscapes have the same name. Give each its own.")
+    return columns
+
+
+def _as_texts(index: pd.Index) -> pd.Index:
+    levels = (index.get_level_values(k).tolist() for k in range(index.nlevels))
+    return pd.Index(["\0".join(map(as_text, key)) for key in zip(*levels, strict=True)])
+
+
 def _dealt(
     names: pd.Index, trials: TrialArrays, rng: np.random.Generator, named: Any
 ) -> tuple[Codes, Any]:
     """Each row's landscape and its name. A unit sees none again before seeing them all."""
-    counts, names = np.diff(trials.unit_blocks), names.to_flat_index()
-    if named is not None and len(names) > 1:
-        find, (codes, labels) = LabelFinder(names), pd.factorize(named, use_na_sentinel=False)
-        if unknown := [label for label in labels if find(label) is None]:
+    counts, columns = np.diff(trials.unit_blocks), _naming_columns(names, named)
+    if columns:
+        dealt = _as_texts(names.to_flat_index() if len(columns) == 1 else names).get_indexer(
+            _as_texts(named.set_index(columns).index)
+        )
+        if (dealt < 0).any():
             raise InputError(
-                f"The design names the landscape {unknown[0]!r}, but the bandit has "
-                f"{listing(names)}. Drop the design's landscape column to deal them at random."
+                f"The design names the landscape {listing(named[columns].iloc[dealt.argmin()])}, "
+                f"but the bandit has {listing(names)}. "
+                f"Drop its {columns[-1]} column to deal at random."
             )
-        dealt = np.array([find(label) for label in labels])[codes]
-    elif len(names) > 50 * counts.max():  # shuffling whole decks would cost more than the play
+        return dealt.repeat(np.diff(trials.block_rows)), None
+    if len(names) > 50 * counts.max():  # shuffling whole decks would cost more than the play
         dealt = np.concatenate([rng.choice(len(names), n, replace=False) for n in counts])
     else:
         n_decks = -(-counts // len(names))
@@ -266,7 +291,7 @@ def _dealt(
         skipped = len(names) * (n_decks.cumsum() - n_decks) - trials.unit_blocks[:-1]
         dealt = decks.ravel()[np.arange(counts.sum()) + skipped.repeat(counts)]
     dealt = dealt.repeat(np.diff(trials.block_rows))
-    return dealt, names.array.take(dealt)
+    return dealt, names.to_flat_index().array.take(dealt)
 
 
 def _standard_normal(rows: int, task: Task, rng: np.random.Generator) -> Floats:
@@ -293,6 +318,8 @@ def _checked_noise(noise_sd: Any) -> Any:
 
 
 def _noise_on(noise_sd: Any, task: Task) -> Floats:
+    if isinstance(noise_sd, _ByArm):
+        return noise_sd.on(task)
     if isinstance(noise_sd, Mapping | pd.Series):
         return np.array(by_arm(noise_sd, task.labels, "noise_sd"), dtype=float)
     return np.full(len(task.arms), float(noise_sd))

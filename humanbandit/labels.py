@@ -14,6 +14,8 @@ from humanbandit.errors import listing
 
 def as_text(label: object) -> str:
     """A label as text, in which 7, 7.0 and ' 7' agree, and '007' stays as it is."""
+    if type(label) is str:
+        return label.strip()
     if isinstance(label, float | np.floating) and label.is_integer():
         return str(int(label))
     return str(label).strip()

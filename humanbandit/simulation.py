@@ -18,7 +18,8 @@ from humanbandit.task import Task
 from humanbandit.trials.cells import Cells
 from humanbandit.trials.choices import MISSED
 from humanbandit.trials.pack import PackedTrials, TrialArrays, pack_trials, reward_span
-from humanbandit.trials.read import read_trials
+from humanbandit.trials.settings import block_priors, by_row_and_arm, mean_columns
+from humanbandit.trials.table import standardised
 
 
 def simulate(
@@ -71,7 +72,10 @@ def simulate(
         found = replay.packed.units
         rows = np.zeros(len(found), int) if units is None else rows_for(found, units)
         played, deal = replay.play(environment, theta[rows], rng)
-        return replay.table_with(_columns(model.task, played, deal))
+        table = replay.table_with(_columns(model.task, played, deal))
+        return table.drop(
+            columns=mean_columns(table, model.task.labels)
+        )  # they were another bandit's
 
     if units is not None and subjects not in (None, units.unique("subject").size):
         raise InputError("The parameter table already lists the participants. Leave out subjects.")
@@ -85,10 +89,14 @@ def simulate(
         raise InputError(
             f"The simulated trials have their own {taken.pop()}. Rename that condition."
         )
-    arrays = _blank_trials(len(model.task.arms), len(units), blocks, trials)
+    arrays = _blank_trials(model.task, len(units), blocks, trials)
     if "horizon" in keys:
         arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
-    deal, table = _play(model, environment, theta, arrays, rng), expanded(keys, blocks, trials)
+    told, _ = by_row_and_arm(None, model.task, "noise_sd", None)
+    deal, table = (
+        _play(model, environment, theta, arrays, rng, told),
+        expanded(keys, blocks, trials),
+    )
     columns = {"forced": np.zeros(len(table), dtype=bool)} | _columns(model.task, arrays, deal)
     for k, name in enumerate(["choice", "reward", "forced", "landscape"][: len(columns)]):
         table.insert(3 + k, name, columns[name])
@@ -111,11 +119,12 @@ class Replay:
     packed: PackedTrials
     kept: Any  # by packed row: whether its choice stands
     no_feedback: Any
-    landscapes: Any  # by block, or None
+    landscapes: pd.DataFrame  # each block's first row, which may name its landscape
+    told_noise_sd: Floats
 
     @classmethod
     def of(cls, model: Model, design: pd.DataFrame, conditions: Sequence[Any]) -> Self:
-        table, given = read_trials(as_trials(design), arms=model.task.arms), Cells(design, "")
+        table, given = standardised(as_trials(design), model.task), Cells(design, "")
         packed = pack_trials(table, model.task, conditions)
         arrays, order = packed.arrays, packed.order
         missed, forced = arrays.choice == MISSED, table["forced"].to_numpy()[order]
@@ -125,10 +134,10 @@ class Replay:
             )
         kept = forced | (missed & (given.find("choice") is not None))
         no_feedback = np.isnan(arrays.reward) & (given.find("reward") is not None)
-        named = (
-            table["landscape"].iloc[order[arrays.block_rows[:-1]]] if "landscape" in table else None
+        told, _ = by_row_and_arm(Cells(table, "the design"), model.task, "noise_sd", order)
+        return cls(
+            model, table, packed, kept, no_feedback, table.iloc[order[arrays.block_rows[:-1]]], told
         )
-        return cls(model, table, packed, kept, no_feedback, named)
 
     def play(
         self, environment: Environment, theta: Floats, rng: np.random.Generator
@@ -140,7 +149,7 @@ class Replay:
         arrays = real._replace(
             scored=np.zeros_like(real.scored), **{x: getattr(real, x).copy() for x in changed}
         )
-        script = self.kept, self.no_feedback, self.landscapes
+        script = self.told_noise_sd, self.kept, self.no_feedback, self.landscapes
         return arrays, _play(self.model, environment, theta, arrays, rng, *script)
 
     def table_with(self, columns: dict[str, Any]) -> pd.DataFrame:
@@ -157,6 +166,7 @@ def _play(
     theta: Floats,
     arrays: TrialArrays,
     rng: np.random.Generator,
+    told_noise_sd: Floats,
     kept: Any = False,
     no_feedback: Any = False,
     named: Any = None,
@@ -169,7 +179,7 @@ def _play(
     )
     uniform, normal = rng.random(n_rows), rng.standard_normal(n_rows)
     uniform[kept], normal[no_feedback] = np.nan, np.nan
-    noise_sds = deal.noise_sd, _told_noise_sd(task)
+    noise_sds = np.atleast_2d(deal.noise_sd), told_noise_sd
     world = World(deal.means, *noise_sds, deal.outcomes, deal.landscape, uniform, normal)
     model.kernel(arrays).play(theta, world)
     return deal
@@ -191,21 +201,19 @@ def _announced(horizon: pd.Series, trials: int) -> Floats:
     return lengths
 
 
-def _told_noise_sd(task: Task) -> Floats:
-    if columns := [setting for setting in task.noise_by_arm if isinstance(setting, str)]:
-        raise InputError(
-            f"The task reads its noise_sd from the column {columns[0]!r}, which simulated trials "
-            "lack. Simulate with a task whose noise_sd is given in numbers."
-        )
-    return np.array(task.noise_by_arm)
-
-
-def _blank_trials(n_arms: int, n_units: int, blocks: int, trials: int) -> TrialArrays:
+def _blank_trials(task: Task, n_units: int, blocks: int, trials: int) -> TrialArrays:
     n_blocks, n_rows = n_units * blocks, n_units * blocks * trials
+    n_arms, block_rows = len(task.arms), np.arange(0, n_rows + 1, trials)
+    if isinstance(task.carry_over, str):
+        raise InputError(
+            f"The task reads carry_over from {task.carry_over!r}. Pass a design with it."
+        )
     return TrialArrays(
         unit_blocks=np.arange(0, n_blocks + 1, blocks),
         reward_span=np.empty(n_units),
-        block_rows=np.arange(0, n_rows + 1, trials),
+        block_rows=block_rows,
+        carries_on=(np.arange(n_blocks + 1) % blocks > 0) & task.carry_over,
+        priors=block_priors(None, task, None, block_rows)[0],
         horizon=np.full(n_blocks, float(trials)),
         menu_starts=np.array([0, n_arms]),
         menu_arms=np.arange(n_arms),

@@ -16,6 +16,9 @@ from humanbandit.labels import LabelFinder, as_text, is_number
 MAX_ARMS = 10_000  # their distances take 800 MB
 
 Setting = float | str  # a number, or the name of a column of the trials
+Settings = Setting | Mapping[Any, Setting | None] | None
+
+_BY_ARM = ("noise_sd", "prior_mean", "prior_var")
 
 
 def grid(width: int, height: int) -> pd.DataFrame:
@@ -40,21 +43,30 @@ class Task:
     reward_range
         The lowest and highest reward. Default bounds, starts and priors follow it. Without it
         they follow each participant's own rewards.
+    prior_mean, prior_var
+        What the participant knows of arms at a block's start, given as `noise_sd` is. They replace
+        the model's own starting beliefs, such as `mu0` and `var0`, except for arms given as None.
+    carry_over
+        Whether beliefs carry over from one block to the next, or a column that says so of each.
     """
 
     def __init__(
         self,
         arms: Any,
-        noise_sd: Setting | Mapping[Any, Setting] | None = None,
+        noise_sd: Settings = None,
         reward_range: tuple[float, float] | None = None,
+        *,
+        prior_mean: Settings = None,
+        prior_var: Settings = None,
+        carry_over: bool | str = False,
     ) -> None:
         self.arms = arm_table(arms)
-        self.noise_sd: Setting | dict[Any, Setting] | None = None
-        if isinstance(noise_sd, Mapping | pd.Series):
-            settings = by_arm(noise_sd, self.labels, "noise_sd")
-            self.noise_sd = dict(zip(self.labels, map(_noise, settings), strict=True))
-        elif noise_sd is not None:
-            self.noise_sd = _noise(noise_sd)
+        self.noise_sd = self._checked("noise_sd", noise_sd)
+        self.prior_mean = self._checked("prior_mean", prior_mean)
+        self.prior_var = self._checked("prior_var", prior_var)
+        if not isinstance(carry_over, bool | str):
+            raise InputError(f"carry_over is {carry_over!r}. Give True, False or a column's name.")
+        self.carry_over = carry_over
         self.reward_range = None if reward_range is None else interval(reward_range, "reward_range")
 
     @property
@@ -68,9 +80,22 @@ class Task:
     @property
     def noise_by_arm(self) -> list[Setting]:
         """Each arm's `noise_sd`, or NaN if the task gives none."""
-        if isinstance(self.noise_sd, dict):
-            return list(self.noise_sd.values())
-        return [math.nan if self.noise_sd is None else self.noise_sd] * len(self.arms)
+        return self.each_arms("noise_sd")
+
+    def each_arms(self, name: str) -> list[Setting]:
+        """That setting for each arm, with NaN where there is none."""
+        given = getattr(self, name)
+        settings = given.values() if isinstance(given, dict) else [given] * len(self.arms)
+        return [math.nan if setting is None else setting for setting in settings]
+
+    def sets_every(self, name: str) -> bool:
+        return not pd.isna(self.each_arms(name)).any()
+
+    def _checked(self, name: str, given: Settings) -> Any:
+        if not isinstance(given, Mapping | pd.Series):
+            return None if given is None else _setting(name, given)
+        settings = (_setting(name, x) for x in by_arm(given, self.labels, name))
+        return dict(zip(self.labels, settings, strict=True))
 
     @cached_property
     def distance(self) -> NDArray[np.float64]:
@@ -94,21 +119,23 @@ class Task:
 
     def to_dict(self) -> dict[str, Any]:
         """The task as JSON values, for `from_dict`."""
-        by_arm = isinstance(self.noise_sd, dict)
+        settings = {name: getattr(self, name) for name in _BY_ARM}
         return {
             "labels": self.labels,
             "coordinates": self.arms.to_dict("list"),
-            "noise_sd": self.noise_by_arm if by_arm else self.noise_sd,
+            **{k: list(x.values()) if isinstance(x, dict) else x for k, x in settings.items()},
             "reward_range": self.reward_range,
+            "carry_over": self.carry_over,
         }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Task":
-        noise_sd = stored["noise_sd"]
-        if isinstance(noise_sd, list):
-            noise_sd = dict(zip(stored["labels"], noise_sd, strict=True))
-        arms = pd.DataFrame(stored["coordinates"], index=stored["labels"])
-        return cls(arms, noise_sd, stored["reward_range"])
+        options = dict(stored)
+        arms = pd.DataFrame(options.pop("coordinates"), index=options.pop("labels"))
+        for name in _BY_ARM:
+            if isinstance(options[name], list):
+                options[name] = dict(zip(stored["labels"], options[name], strict=True))
+        return cls(arms, **options)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Task) and self.to_dict() == other.to_dict()
@@ -116,7 +143,8 @@ class Task:
     def __repr__(self) -> str:
         placed = f"{len(self.arms)} arms at ({listing(self.arms.columns)})"
         parts = [placed if self.has_coordinates else f"arms [{listing(self.labels)}]"]
-        settings = {"noise_sd": self.noise_sd, "reward_range": self.reward_range}
+        settings = {name: getattr(self, name) for name in (*_BY_ARM, "reward_range")}
+        settings["carry_over"] = self.carry_over or None
         parts += [f"{name}={value!r}" for name, value in settings.items() if value is not None]
         return f"Task({', '.join(parts)})"
 
@@ -181,9 +209,11 @@ def _check_arm_count(count: int) -> None:
         raise InputError(f"A task needs from 2 to {MAX_ARMS:,} arms, but this one has {count:,}.")
 
 
-def _noise(setting: Any) -> Setting:
-    if isinstance(setting, str):
-        return setting
-    if not is_number(setting) or not 0 <= setting < math.inf:
-        raise InputError(f"noise_sd is {setting!r}. Give a number, 0 or more, or a column's name.")
-    return float(setting)
+def _setting(name: str, given: Any) -> Setting | None:
+    if isinstance(given, str) or (given is None and name != "noise_sd"):
+        return given
+    signed = name == "prior_mean"
+    if not is_number(given) or not math.isfinite(given) or (given < 0 and not signed):
+        number = "a number" if signed else "a number, 0 or more,"
+        raise InputError(f"{name} is {given!r}. Give {number} or a column's name.")
+    return float(given)

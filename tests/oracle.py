@@ -16,13 +16,14 @@ def distances(task):
 def posterior(task, p, history):
     """Condition the prior on all of a block's rewards at once."""
     n = len(task.arms)
-    prior = p["var0"] * (np.exp(-distances(task) / p["lam"]) if "lam" in p else np.eye(n))
+    mean, sd = np.full(n, p["mu0"], float), np.full(n, p["var0"]) ** 0.5
+    prior = np.outer(sd, sd) * (np.exp(-distances(task) / p["lam"]) if "lam" in p else np.eye(n))
     if not history:
-        return np.full(n, float(p["mu0"])), np.diag(prior)
+        return mean, np.diag(prior)
     arms, rewards, sds = map(np.array, zip(*history, strict=True))
     noise = np.diag(np.broadcast_to(p.get("noise_sd", sds), len(arms)) ** 2)
     gain = np.linalg.solve(prior[np.ix_(arms, arms)] + noise, prior[arms]).T
-    return p["mu0"] + gain @ (rewards - p["mu0"]), np.diag(prior - gain @ prior[arms])
+    return mean + gain @ (rewards - mean[arms]), np.diag(prior - gain @ prior[arms])
 
 
 def ucl(task, p, history, t, horizon):
@@ -40,13 +41,27 @@ def delta(task, p, history, t, horizon):
     return value, p["beta"] * value
 
 
+def known_priors(task, p, row):
+    """mu0 and var0 by arm, where the task gives them."""
+    found = {}
+    for name, setting in {"mu0": task.prior_mean, "var0": task.prior_var}.items():
+        if setting is not None:
+            each = setting.values() if isinstance(setting, dict) else [setting] * len(task.arms)
+            found[name] = [p[name] if x is None else row.get(x, x) for x in each]
+    return found
+
+
 def run(model, task, trials, p):
     """Each trial's log-likelihood, and the probabilities and values of the arms before it."""
-    labels = task.labels
+    labels, given, subject = task.labels, p, None
     log_likelihood = pd.Series(np.nan, trials.index)
     probabilities, values = (pd.DataFrame(0.0, trials.index, labels) for _ in range(2))
     for _, block in trials.sort_values("trial").groupby(["subject", "block"]):
-        history, previous = [], None
+        first, previous = block.iloc[0], None
+        carries = first[task.carry_over] if isinstance(task.carry_over, str) else task.carry_over
+        if not carries or first["subject"] != subject:
+            history, p = [], given | known_priors(task, given, first)
+        subject = first["subject"]
         for t, (index, row) in enumerate(block.iterrows(), start=1):
             value, logits = model(task, p, history, t, row.get("horizon", len(block)))
             if previous is not None:

@@ -36,6 +36,8 @@ def test_a_clean_log(read):
         lambda text: "\ufeff" + text,
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace(",", ";"),
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: "\n,,\n" + text,
         lambda text: text.replace(",", "\t"),
         lambda text: text.replace(",", ", "),
         lambda text: text.replace("\n", ",\n"),
@@ -81,12 +83,14 @@ def test_a_dataframe_keeps_its_index_and_is_left_unchanged():
     ("text", "options", "message"),
     [
         ("", {}, "log.csv is empty"),
+        ("My study,,,,\n" + CLEAN, {}, "row 2: this looks like the header"),
+        ("My study\n" + CLEAN, {}, "Delete any title"),
         (HEADER, {}, "has no trials"),
         (CLEAN, {"reward": "rewards"}, "no column 'rewards'. Did you mean 'reward'"),
         (CLEAN, {"arms": [1, 3]}, "row 3: choice 2 is not one of the arms 1, 3.*missed=2"),
         (CLEAN.replace("6.5", "six"), {}, "row 3: reward is 'six'"),
         (CLEAN.replace("6.5", "inf"), {}, "row 3: reward is 'inf'"),
-        (CLEAN.replace("6.5", '"6,5"'), {}, "row 3: .*decimal point"),
+        (CLEAN.replace("6.5", '"6,500"'), {}, "row 3: .*decimal point"),
         (CLEAN + "7,1,1,2,\n", {}, "row 6: trial 1 of subject 7, block 1 is repeated from row 5"),
         (CLEAN + ",1,2,2,3\n", {}, "row 6: subject is empty"),
         (CLEAN + "7,1\n", {}, "Row #6"),
@@ -163,8 +167,3 @@ def test_a_renamed_column_never_takes_a_name_in_use(read):
     trials = hb.read_trials(read(CLEAN, block=["trial", "block"]), block=["trial", "block"])
     assert trials.columns.is_unique
     assert trials["source_block"].tolist() == [1, 1, 1, 1]
-
-
-def test_a_list_of_files_is_refused():
-    with pytest.raises(hb.InputError, match="one file's path"):
-        hb.read_trials(["a.csv", "b.csv"])

@@ -11,7 +11,7 @@ from humanbandit.designs import as_trials, design
 from humanbandit.errors import InputError, listing
 from humanbandit.labels import as_list
 from humanbandit.task import Task
-from humanbandit.trials.read import read_trials
+from humanbandit.trials.table import standardised
 
 SIZES = ["subjects", "blocks", "trials"]
 
@@ -29,7 +29,7 @@ def plans(task: Task, given: Any, sizes: Mapping[str, Any], as_tables: bool = Fa
     if given is not None and not isinstance(given, Mapping):
         if sizes:
             raise InputError(f"The design already sets {listing(sizes)}. Leave one of them out.")
-        table = read_trials(as_trials(given), arms=task.arms)
+        table = standardised(as_trials(given), task)
         blank = [
             name for name in ("choice", "reward") if name not in given and name.title() not in given
         ]

@@ -25,7 +25,8 @@ from humanbandit.simulation import Replay, check_players
 from humanbandit.task import by_arm
 from humanbandit.trials.cells import Cells, combine, first_rows
 from humanbandit.trials.pack import pack_trials
-from humanbandit.trials.read import read_trials
+from humanbandit.trials.settings import mean_columns
+from humanbandit.trials.table import standardised
 
 MAX_NUMBERS = 100_000_000  # draws × groups × bins
 _BATCH_PROBABILITIES = 10_000_000
@@ -67,7 +68,7 @@ def posterior_predictive(
         raise InputError("The first argument is the result of fit_mle or fit_hierarchical.")
     _check_names(options)
     model, notes = fit.usable_model(model), []
-    trials = read_trials(fit.trials if trials is None else _frame(trials), arms=model.task.arms)
+    trials = standardised(fit.trials if trials is None else _frame(trials), model.task)
     conditions = fit.params.index.names[1:]
     packed = pack_trials(trials, model.task, conditions)
     rows = rows_for(packed.units, fit.params.index, spare=True)
@@ -101,7 +102,7 @@ def prior_predictive(model: Model, trials: pd.DataFrame, **options: Any) -> Pred
     hierarchy = build(
         model.constrained(*limits) if isinstance(model, Model) else model, trials, **structure
     )
-    trials = read_trials(trials, arms=model.task.arms)
+    trials = standardised(trials, model.task)
     source = _Source(
         "prior",
         lambda rng: hierarchy.natural(hierarchy.from_prior(rng)[2]),
@@ -204,6 +205,9 @@ def _check(
 
 
 def _truth(replay: Replay, means: Any, environment: Environment | None) -> Deal | None:
+    means = (
+        means if means is not None else mean_columns(replay.table, replay.model.task.labels) or None
+    )
     task, known = replay.model.task, environment if means is None else means
     if known is None or isinstance(known, Environment):
         if known is not None and known.is_settled(replay.landscapes):

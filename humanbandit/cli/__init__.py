@@ -60,6 +60,8 @@ def _read_options(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from None
     for option, table in options.items():
+        if option.replace("_", "-") in ("forced", "carry-over"):
+            options[option] = str(table)  # each is a column's name or a value
         if isinstance(table, dict):
             between = ".." if option == "bounds" else ","
             joint = " ~ " if option == "formula" else "="
@@ -90,7 +92,23 @@ def _with_options(message: str) -> str:
     """Add the command line's spelling to advice such as block=["context", "round"]."""
 
     def both(match: re.Match[str]) -> str:
-        value = re.sub(r"""[]["']""", "", match[2]).replace(", ", ",")
-        return f"{match[0]} (here, --{match[1]} {value})"
+        value = re.sub(r"""[][{}"']""", "", match[2]).replace(", ", ",").replace(": ", "=")
+        return f"{match[0]} (here, --{match[1]} {value or 'none'})"
 
-    return re.sub(r"""\b(block|missed|free)=(\[.*?]|".*?"|'.*?'|-?[\d.]*\d)""", both, message)
+    names = "|".join(
+        [
+            "subject",
+            "block",
+            "trial",
+            "choice",
+            "reward",
+            "forced",
+            "missed",
+            "free",
+            "sides",
+            "keys",
+            "where",
+            "table",
+        ]
+    )
+    return re.sub(rf"""\b({names})=(\[.*?]|{{.*?}}|".*?"|'.*?'|-?[\d.]*\d)""", both, message)

@@ -39,29 +39,30 @@ def demo(*, out: Out = None) -> None:
         outputs.write_report(result, out, trials=trials(), environment=bandit(), title=title)
 
 
-def check(log: Path, /, *, columns: Columns | None = None, task: TaskOptions | None = None) -> None:
+def check(
+    log: list[Path], /, *, columns: Columns | None = None, task: TaskOptions | None = None
+) -> None:
     """Say what a log holds: participants, blocks, trials and arms.
 
     Parameters
     ----------
     log
-        A CSV file with a row for each trial.
+        Files, a folder or a pattern: CSV, TSV, Excel, Parquet, JSON or MATLAB.
     """
     from humanbandit.cli import inputs
-    from humanbandit.trials.describe import describe
     from humanbandit.trials.pack import pack_trials
-    from humanbandit.trials.read import trials_table
 
     task = task or TaskOptions()
     arms = inputs.arms_from(task)
-    read = inputs.read_log(log, columns or Columns(), arms)
-    if arms is not None and (task.noise_sd or task.reward_range):
-        pack_trials(trials_table(*read), inputs.task_from(task))  # refuses what a fit would
-    print(describe(*read))
+    read = inputs.log_from(log, columns or Columns(), arms)
+    if arms is not None and task != TaskOptions(arms=task.arms, grid=task.grid):
+        pack_trials(read.trials, inputs.task_from(task))  # refuses what a fit would
+    for label, text in read.facts().items():
+        print(f"{label:<16}{text}")
 
 
 def fit(
-    log: Path,
+    log: list[Path],
     /,
     *,
     columns: Columns | None = None,
@@ -81,7 +82,7 @@ def fit(
     Parameters
     ----------
     log
-        A CSV file with a row for each trial.
+        Files, a folder or a pattern: CSV, TSV, Excel, Parquet, JSON or MATLAB.
     method
         Maximum likelihood for each participant, or a hierarchical fit, exact or approximate.
     level
@@ -96,30 +97,29 @@ def fit(
         A folder for the results.
     """
     from humanbandit.cli import inputs
-    from humanbandit.trials.describe import doubts, facts
-    from humanbandit.trials.read import trials_table
+    from humanbandit.trials.describe import doubts
 
     mle, group = mle or MLEOptions(), group or GroupOptions()
     inputs.refuse_unused(group if method == "mle" else mle, method)
     built = inputs.model_from(model or ModelOptions(), inputs.task_from(task or TaskOptions()))
-    read = inputs.read_log(log, columns or Columns(), built.task.arms)
-    for doubt in doubts(*read):
+    read = inputs.log_from(log, columns or Columns(), built.task.arms)
+    for doubt in [*read.notes, *doubts(read.cells, read.parsed)]:
         print(f"Warning: {doubt}")
     if out:
-        outputs.prepare(out, [log, group.participants, task and task.coordinates])
+        outputs.prepare(out, [*read.cells.files, group.participants, task and task.coordinates])
     common: dict[str, Any] = {"level": level, "seed": seed, "n_jobs": n_jobs}
     with unannounced():  # printed below
         if method == "mle":
-            result: Any = hb.fit_mle(built, trials_table(*read), **vars(mle), **common)
+            result: Any = hb.fit_mle(built, read.trials, **vars(mle), **common)
         else:
             options = inputs.group_arguments(group) | common
-            result = hb.fit_hierarchical(built, trials_table(*read), method=method, **options)
+            result = hb.fit_hierarchical(built, read.trials, method=method, **options)
     print(result)
     if result.params.size and result.params.isna().all(axis=None):
         raise InputError("Nobody could be fitted, for the reasons above.")
     outputs.write(result, out)
     if out and report:
-        outputs.write_report(result, out, read=facts(*read), n_jobs=n_jobs)
+        outputs.write_report(result, out, read=read.facts(), n_jobs=n_jobs)
     if method != "mle" and not result.converged:
         sys.exit(3)
 

@@ -6,18 +6,16 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import humanbandit as hb
 from humanbandit.cli.options import BanditOptions, Columns, GroupOptions, ModelOptions, TaskOptions
 from humanbandit.errors import InputError, listing
 from humanbandit.files import read_csv
-from humanbandit.labels import LabelFinder, as_labels, as_number, as_text
+from humanbandit.labels import as_labels, as_number
+from humanbandit.logs.read import Log, read_log
 from humanbandit.task import Task, arm_table, grid
-from humanbandit.trials.cells import Cells, combine
-from humanbandit.trials.parse import ParsedTrials, parse_trials
-from humanbandit.trials.read import open_log
+from humanbandit.trials.cells import Cells
 
 
 def number(text: str, option: str) -> float:
@@ -65,9 +63,9 @@ def arms_from(options: TaskOptions) -> pd.DataFrame | None:
     return None if options.arms is None else arm_table(as_labels(options.arms))
 
 
-def noise_from(items: list[str] | None, option: str) -> Any:
-    def setting(text: str) -> float | str:
-        return text if as_number(text) is None else float(text)
+def setting_from(items: list[str] | None, option: str) -> Any:
+    def setting(text: str) -> float | str | None:
+        return None if text.lower() == "none" else text if as_number(text) is None else float(text)
 
     if not items or (len(items) == 1 and "=" not in items[0]):
         return setting(items[0]) if items else None
@@ -79,7 +77,15 @@ def task_from(options: TaskOptions) -> Task:
         # Taking them from the log would lose unchosen arms, and make an arm of a code for missed.
         raise InputError("Name every arm with --arms 1,2, --grid 8x8 or --coordinates arms.csv.")
     ends: Any = options.reward_range and [number(x, "--reward-range") for x in options.reward_range]
-    return Task(arms, noise_from(options.noise_sd, "--noise-sd"), ends)
+    carry_over = options.carry_over or "false"
+    return Task(
+        arms,
+        setting_from(options.noise_sd, "--noise-sd"),
+        ends,
+        prior_mean=setting_from(options.prior_mean, "--prior-mean"),
+        prior_var=setting_from(options.prior_var, "--prior-var"),
+        carry_over={"true": True, "false": False}.get(carry_over.lower(), carry_over),
+    )
 
 
 def model_from(options: ModelOptions, task: Task) -> Any:
@@ -122,48 +128,21 @@ def group_arguments(options: GroupOptions) -> dict[str, Any]:
     }
 
 
-def read_log(path: Path, columns: Columns, arms: pd.DataFrame | None) -> tuple[Cells, ParsedTrials]:
-    named = asdict(columns)
-    cells = open_log(path, named)
-    keep = np.ones(len(cells.frame), dtype=bool)
-    for name, wanted in pairs(columns.where, "--where").items():
-        keep &= _matching(cells, cells.require(name, "--where"), wanted)
-    if columns.where:
-        if not keep.any():
-            raise InputError(f"No row of {cells.name} meets every --where. Loosen one.")
-        print(f"--where keeps {keep.sum():,} of {len(keep):,} rows.")
-    kept = replace(cells, frame=cells.frame[keep]) if columns.where else cells
-    parsed = parse_trials(kept, arms, named, columns.missed)
-    if columns.where and _cuts_a_block(cells, parsed, keep):
-        print(
-            "Warning: --where drops rows from within blocks, which changes the beliefs and t. "
-            "To leave trials out of the likelihood alone, use --scored."
-        )
-    return kept, parsed
+def log_from(paths: list[Path], columns: Columns, arms: pd.DataFrame | None) -> Log:
+    def none(items: Any) -> bool:
+        return items in (["none"], [])
 
-
-def _cuts_a_block(cells: Cells, parsed: ParsedTrials, keep: Any) -> bool:
-    """Whether a dropped row lies next to a kept row of its own block."""
-    names = [*parsed.columns["subject"], *parsed.columns["block"]]
-    blocks = combine([cells.distinct(name)[0] for name in names])
-    return bool((np.diff(keep) & (np.diff(blocks) == 0)).any())
-
-
-def _matching(cells: Cells, column: Any, wanted: str) -> Any:
-    codes, values = cells.distinct(column)
-    numbers = np.array([as_number(value) for value in values], dtype=float)
-    matches = np.zeros(len(values), dtype=bool)
-    for item in wanted.split(","):
-        if ".." in item:
-            low, high = _span(item, "--where")
-            found = (low <= numbers) & (numbers <= high)
-        else:
-            find = LabelFinder([item.casefold()])
-            found = np.array([find(as_text(value).casefold()) == 0 for value in values], bool)
-        if not found.any():
-            raise InputError(f"No row has {column} {item!r}. Choose from {listing(values)}.")
-        matches |= found
-    return matches[codes]
+    options: dict[str, Any] = asdict(columns) | {
+        "block": [] if none(columns.block) else columns.block,
+        "sides": {} if none(columns.sides) else pairs(columns.sides, "--sides") or None,
+        "recode": pairs(columns.recode, "--recode"),
+        "where": {k: x.split(",") for k, x in pairs(columns.where, "--where").items()},
+    }
+    if (columns.forced or "").isdecimal():
+        options["forced"] = int(options["forced"])
+    if columns.means and "=" in columns.means[0]:
+        options["means"] = pairs(columns.means, "--means")
+    return read_log(paths, arms, **options)
 
 
 def _is_file(items: list[str]) -> bool:
@@ -204,7 +183,7 @@ def bandit_from(options: BanditOptions, task: Task) -> Any:
         if options.true_noise_sd:
             raise InputError(f"--environment {kind} adds no noise. Leave out --true-noise-sd.")
         return (hb.PayoffTable if kind == "payoffs" else hb.BernoulliBandit)(_means(options.means))
-    noise_sd = noise_from(options.true_noise_sd, "--true-noise-sd")
+    noise_sd = setting_from(options.true_noise_sd, "--true-noise-sd")
     if (noise_sd := task.noise_sd if noise_sd is None else noise_sd) is None:
         raise InputError("Give the rewards' standard deviation with --noise-sd.")
     if drawn:

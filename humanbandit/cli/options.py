@@ -25,18 +25,18 @@ Out = Annotated[Path | None, Parameter(alias="-o")]
 @Parameter(name="*", group="Columns of the log")
 @dataclass(kw_only=True)
 class Columns:
-    subject: str = "subject"
+    subject: str | None = None
     "The participant's ID."
     block: Items = None
-    "The columns that together name a bandit problem."
+    "The columns that together name a bandit problem, or none for one block each."
     trial: str | None = None
     "The number that orders a block's trials."
     choice: Items = None
     "The chosen arm's label, or a column for each coordinate."
-    reward: str = "reward"
-    "Empty where there was no feedback."
+    reward: Items = None
+    "Empty where there was no feedback. Two columns are a gain and a loss."
     forced: str | None = None
-    "True where the choice was instructed."
+    "True where the choice was instructed, or how many trials are at the start of each block."
     scored: str | None = None
     "False where a choice is left out of the likelihood."
     horizon: str | None = None
@@ -45,6 +45,18 @@ class Columns:
     "The arms on offer."
     missed: Items = None
     "The codes that the choice column holds on a missed trial."
+    sides: Pairs = None
+    "If the choice names a side, the column with the arm on each, as in 0=arm_left,1=arm_right."
+    recode: Pairs = None
+    "The arm for each key, as in f=1,j=2."
+    keys: Literal["first", "last"] | None = None
+    "Which key counts, where the choice is a list of several."
+    means: Items = None
+    "The columns with the arms' true means."
+    table: str | None = None
+    "The sheet, MATLAB variable or JSON list that holds the trials."
+    subject_pattern: str | None = None
+    "A regular expression whose first group finds the ID in each file's name."
     where: Annotated[list[str] | None, Parameter(metavar="COLUMN=VALUES")] = None
     "Read only some rows, as in context=spatial, group=a,b or round=1..9. Can be repeated."
 
@@ -62,6 +74,12 @@ class TaskOptions:
     "The noise that participants expect: a number or a column, or one by arm, as in 1=0,2=sd2."
     reward_range: Annotated[Items, Parameter(metavar="LOW,HIGH")] = None
     "The lowest and highest reward."
+    prior_mean: Items = None
+    "Known prior means, written as --noise-sd is. In 1=none,2=0, arm 1 keeps the model's own."
+    prior_var: Items = None
+    "Known prior variances, written the same way."
+    carry_over: Annotated[str | None, Parameter(metavar="true|COLUMN")] = None
+    "Whether beliefs carry over between blocks."
 
 
 @Parameter(name="*", group="Model")

@@ -8,9 +8,9 @@ from humanbandit.environments import GaussianBandit
 from humanbandit.files import read_csv
 from humanbandit.fitting.mle import fit_mle
 from humanbandit.fitting.result import MLEFit
+from humanbandit.logs.read import read_trials
 from humanbandit.models.ucl import SoftmaxUCL
 from humanbandit.task import Task, grid
-from humanbandit.trials.read import read_trials
 
 CHOICES = Path(__file__).with_name("simulated_choices.csv")
 TRUTH = Path(__file__).with_name("simulated_truth.csv")

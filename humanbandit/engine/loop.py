@@ -22,6 +22,7 @@ STATE: Any = None
 PARAMETERS: Any = None
 TRACING: Any = None  # whether this copy can simulate, and record probabilities and regressors
 reset: Any = None
+set_variance: Any = None
 learn: Any = None
 uncertainty: Any = None
 tabulate: Any = None
@@ -63,8 +64,8 @@ class World(NamedTuple):
     """The bandit and the random numbers of a simulation. It has no rows for real trials."""
 
     means: Floats  # landscape × arm
-    noise_sd: Floats  # by arm
-    told_noise_sd: Floats  # by arm: the task's, which the player believes
+    noise_sd: Floats  # landscape × arm, or one row for all
+    told_noise_sd: Floats  # the task's, which the player believes: row × arm, or one row for all
     outcomes: Floats  # if any: what is paid in place of a draw below 0, and above
     landscape: Integers  # by row, as are the rest
     uniform: Floats  # NaN where the row keeps its choice
@@ -92,7 +93,10 @@ def run(
             horizon, previous = data.horizon[block], MISSED
             if horizon != tabulated_horizon:
                 tabulated, tabulated_horizon = 0, horizon
-            reset(state, p)
+            if not data.carries_on[block]:
+                reset(state, p)
+                if len(data.priors):
+                    give_priors(state, p, data.priors[min(block, len(data.priors) - 1)])
             for row in range(first, stop):
                 t = row - first + 1
                 trial = Trial(t, horizon, previous, math.nan, span, distance)
@@ -115,13 +119,21 @@ def run(
 
                 arm, reward = data.choice[row], data.reward[row]
                 if arm != MISSED:
-                    # Nothing uses what a block's last trial teaches.
-                    if not math.isnan(reward) and row + 1 < stop:
+                    is_used = row + 1 < stop or data.carries_on[block + 1]
+                    if is_used and not math.isnan(reward):
                         seen = Trial(t, horizon, previous, data.noise_sd[row], span, distance)
                         learn(state, p, seen, arm, reward)
                     previous = arm
         for k, part in enumerate(components(state.log_likelihood)):
             out.totals[job, k] = part
+
+
+def give_priors(state: Any, p: Any, priors: Floats) -> None:
+    for arm in range(len(state.value)):
+        if not math.isnan(priors[0, arm]):
+            state.value[arm] = priors[0, arm]
+        if not math.isnan(priors[1, arm]):
+            set_variance(state, p, arm, priors[1, arm])
 
 
 def value_of(number: Any) -> float:
@@ -222,10 +234,13 @@ def play(probabilities: Any, offered: Integers, data: TrialArrays, row: int, wor
         data.position[row], data.choice[row] = k, offered[k]
     arm = data.choice[row]
     if arm != MISSED:
-        reward = world.means[world.landscape[row], arm] + world.noise_sd[arm] * world.normal[row]
+        landscape = world.landscape[row]
+        noise_sd = world.noise_sd[min(landscape, len(world.noise_sd) - 1), arm]
+        reward = world.means[landscape, arm] + noise_sd * world.normal[row]
         if len(world.outcomes) and not math.isnan(reward):
             reward = world.outcomes[1 if reward > 0 else 0]
-        data.reward[row], data.noise_sd[row] = reward, world.told_noise_sd[arm]
+        data.reward[row] = reward
+        data.noise_sd[row] = world.told_noise_sd[min(row, len(world.told_noise_sd) - 1), arm]
 
 
 def record_regressors(

@@ -23,7 +23,7 @@ from humanbandit.models.parameters import UNITS
 from humanbandit.models.tables import long_table
 from humanbandit.progress import progress_bar
 from humanbandit.trials.pack import PackedTrials, pack_trials
-from humanbandit.trials.read import used_trials
+from humanbandit.trials.table import used_trials
 
 MAX_STARTS = 10_000
 _STATS = ("log_likelihood", "n_choices", "aic", "bic", "pseudo_r2", "converged", "problem")

@@ -29,7 +29,7 @@ from humanbandit.labels import naming
 from humanbandit.models.model import Bounds, Model
 from humanbandit.models.tables import long_table
 from humanbandit.progress import progress_bar
-from humanbandit.trials.read import used_trials
+from humanbandit.trials.table import used_trials
 
 _LAPLACE_PROPOSALS = 400
 _FEW_PARTICIPANTS = 5

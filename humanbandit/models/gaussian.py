@@ -59,6 +59,10 @@ def reset_to_prior(state: Any, p: Any) -> None:
         state.variance[i] = p.var0
 
 
+def set_variance(state: Any, p: Any, arm: int, variance: float) -> None:
+    state.variance[arm] = variance
+
+
 def learn_one_arm(state: Any, p: Any, trial: Trial, arm: int, reward: float) -> None:
     noise = noise_variance(p, trial)
     gain = state.variance[arm] / (state.variance[arm] + noise)
@@ -71,6 +75,7 @@ INDEPENDENT_ARMS = Learner(
     state={"value": State(), "variance": State(["var0", "noise_sd"])},
     reset=reset_to_prior,
     learn=learn_one_arm,
+    set_variance=set_variance,
 )
 
 
@@ -87,6 +92,15 @@ def reset_correlated(state: Any, p: Any) -> None:
     reset_to_prior(state, p)
     forget_columns(state)
     state.folded = False
+    state.scaled = False
+
+
+def scale_arm(state: Any, p: Any, arm: int, variance: float) -> None:
+    """Give an arm its own prior variance, and keep its correlations."""
+    for i in range(0 if state.scaled else len(state.scale)):
+        state.scale[i] = 1.0
+    state.scaled = True
+    state.scale[arm], state.variance[arm] = math.sqrt(variance) / math.sqrt(p.var0), variance
 
 
 def forget_columns(state: Any) -> None:
@@ -108,6 +122,8 @@ def find_covariance(state: Any, p: Any, trial: Trial, arm: int) -> None:
         rate = -1 / max(p.lam, 1e-100)  # so that lam = 0 gives independent arms, not 0/0
         for i in range(len(c)):
             c[i] = p.var0 * math.exp(rate * trial.distance[arm, i])
+        for i in range(len(c) if state.scaled else 0):
+            c[i] *= state.scale[arm] * state.scale[i]
     for k in range(latest + 1, state.n_columns):
         overlap = state.weight[k] * state.columns[k, arm]
         for i in range(len(c)):
@@ -163,8 +179,11 @@ CORRELATED_ARMS = Learner(
         "base": State(_COVARIANCE, lambda arms, trials: (arms if trials > arms else 0, arms)),
         "latest": State(integer=True),  # each arm's latest column, or -1
         "n_columns": State(shape=lambda arms, trials: (), integer=True),
+        "scale": State(["var0"]),  # each arm's prior sd over sqrt(var0), if any differs
+        "scaled": State(shape=lambda arms, trials: (), integer=True),
         "folded": State(shape=lambda arms, trials: (), integer=True),
     },
     reset=reset_correlated,
     learn=learn_all_arms,
+    set_variance=scale_arm,
 )

@@ -26,7 +26,7 @@ _NO_OUTPUTS = Outputs(
     _NONE, np.empty((0, 0, 0)), _NONE, _NONE, _NONE, _NONE, np.empty(0, dtype=np.int64)
 )
 _EMPTY = np.empty(0)
-NO_WORLD = World(_NONE, _EMPTY, _EMPTY, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
+NO_WORLD = World(_NONE, _NONE, _NONE, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
 
 LOOP_STATE = {
     "log_likelihood": State(shape=lambda arms, trials: ()),
@@ -162,7 +162,7 @@ class Kernel:
 
     def _state(self, wrt: set[str]) -> tuple[NamesType, list[tuple[int, ...]]]:
         """The type of `state` when it carries derivatives by `wrt`, and its arrays' shapes."""
-        longest = int(np.diff(self.arrays.block_rows).max())
+        longest = self.arrays.longest_run
         owners = [
             (part.state, [p.name for p in part.parameters]) for part in (self.learner, self.rule)
         ]
@@ -184,6 +184,7 @@ class Kernel:
             "PARAMETERS": parameters,
             "TRACING": tracing,
             "reset": self.learner.reset,
+            "set_variance": self.learner.set_variance,
             "learn": self.learner.learn,
             "uncertainty": _posterior_sd if "variance" in self.learner.state else _no_uncertainty,
             "tabulate": self.rule.tabulate,

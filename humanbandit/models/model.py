@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,6 +24,8 @@ from humanbandit.models.tables import (
 )
 from humanbandit.task import Task
 from humanbandit.trials.pack import PackedTrials, TrialArrays, pack_trials
+
+_SET_BY_TASK = {"mu0": "prior_mean", "v0": "prior_mean", "var0": "prior_var"}
 
 Bounds = Mapping[str, tuple[float, float]]
 
@@ -68,6 +71,14 @@ class Model:
         parameters = [*learner.parameters, *rule.parameters, *EXTRAS]
         _check_parts(parameters, learner, rule)
         declared = {parameter.name: parameter for parameter in parameters}
+        self._replaced = [
+            name
+            for name, setting in _SET_BY_TASK.items()
+            if name in declared and task.sets_every(setting)
+        ]
+        declared |= {
+            name: replace(declared[name], default=1.0) for name in self._replaced
+        }  # unused
         self._declared = {n: declared[n] for n in self.listed_first if n in declared} | declared
 
         known_extras = [extra.name for extra in EXTRAS]
@@ -184,7 +195,8 @@ class Model:
 
     def __repr__(self) -> str:
         shown = [*self.fixed, *(p.name for p in self._declared.values() if p.unit == "reward")]
-        held = [f"{k}={v:g}" for k, v in self.held.items() if k in shown or abs(v) > 0]
+        in_use = {k: v for k, v in self.held.items() if k not in self._replaced}
+        held = [f"{k}={v:g}" for k, v in in_use.items() if k in shown or abs(v) > 0]
         parts = [repr(self.task), f"free: {listing(self.parameter_names) or 'none'}"]
         return f"{type(self).__name__}({'; '.join([*parts, *held])})"
 
@@ -198,6 +210,10 @@ class Model:
             raise InputError(
                 f"There is no {name} on arms without coordinates. Leave it out, or give the "
                 "task a DataFrame of coordinates, such as grid(8, 8)."
+            )
+        if name in self._replaced:
+            raise InputError(
+                f"The task's {_SET_BY_TASK[name]} replaces {name} on every arm. Give just one."
             )
         if name not in self._declared:
             raise InputError(

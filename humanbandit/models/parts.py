@@ -24,8 +24,8 @@ class State:
         The parameters that reach it; by default, all those of its learner or rule. Naming fewer
         makes gradients faster, and naming too few is an error when the model compiles.
     shape
-        Its shape, in at most two dimensions, given the number of arms and the most trials in a
-        block. With the shape (), it is read and assigned as a plain attribute.
+        Its shape, in at most two dimensions, given the number of arms and the most trials between
+        resets. With the shape (), it is read and assigned as a plain attribute.
     integer
         Whether it holds whole numbers, for counting and indexing.
     """
@@ -33,6 +33,10 @@ class State:
     depends_on: Sequence[str] | None = None
     shape: Callable[[int, int], tuple[int, ...]] = lambda arms, trials: (arms,)
     integer: bool = False
+
+
+def _no_variance(state: Any, p: Any, arm: int, variance: float) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,15 @@ class Learner:
     state
         Its arrays by name. `value` holds each arm's expected reward, and `variance`, if it is
         there, the variance of that belief.
+    set_variance
+        `set_variance(state, p, arm, variance)` gives an arm the task's `prior_var`, after a reset.
     """
 
     parameters: Sequence[Parameter]
     reset: Callable[[Any, Any], None]
     learn: Callable[[Any, Any, Trial, int, float], None]
     state: Mapping[str, State] = field(default_factory=lambda: {"value": State()})
+    set_variance: Callable[[Any, Any, int, float], None] = _no_variance
 
 
 def _nothing_to_tabulate(state: Any, p: Any, trial: Trial) -> None:

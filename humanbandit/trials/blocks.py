@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from humanbandit.labels import as_text, plain_spelling
-from humanbandit.trials.cells import Cells, Codes, combine, first_rows
+from humanbandit.trials.cells import Cells, Codes, combine, first_rows, ranked
 
 
 def run_starts(codes: Codes) -> Codes:
@@ -43,23 +43,28 @@ class Numbering:
     trial: Any
     outcomes: list[Any]  # columns that can never tell blocks apart
 
-    def order(self, subjects: Codes, blocks: Codes, numbers: NDArray[np.float64] | None) -> Codes:
+    def order(self, subjects: Codes, blocks: Codes, numbers: NDArray[Any] | None) -> Codes:
         """The rows sorted by block, then by trial number or else as they stand."""
         if numbers is None:
             self._check_unbroken(np.argsort(subjects, kind="stable"), blocks)
             return np.argsort(blocks, kind="stable")
-        ranks = pd.factorize(numbers, sort=True)[0]
-        slots = blocks * (ranks.max() + 1) + ranks
-        order = np.argsort(slots, kind="stable")
-        if (repeats := np.flatnonzero(np.diff(slots[order]) == 0)).size:
-            earliest = repeats[order[repeats + 1].argmin()]
-            self._refuse_repeat(order[earliest], order[earliest + 1], blocks, slots)
-        if self.block:
-            # Trial numbers that never repeat within a participant also put the blocks in order.
-            moments = subjects * (ranks.max() + 1) + ranks
+        is_small = numbers.dtype.kind == "i" and 0 <= numbers.min() <= numbers.max() < len(numbers)
+        ranks: Any = numbers if is_small else ranked(numbers)
+        n_ranks = ranks.max() + 1
+        slots, order = blocks * n_ranks, np.arange(len(ranks))
+        slots += ranks
+        if not (slots[1:] > slots[:-1]).all():
+            order = np.argsort(slots, kind="stable")
+            if (repeats := np.flatnonzero(np.diff(slots[order]) == 0)).size:
+                earliest = repeats[order[repeats + 1].argmin()]
+                self._refuse_repeat(order[earliest], order[earliest + 1], blocks, slots)
+        # Trial numbers that never repeat within a participant also put the blocks in order.
+        restarting = np.bincount(subjects) > n_ranks
+        if self.block and not restarting.all():
+            moments = subjects * n_ranks + ranks
             timeline = np.argsort(moments, kind="stable")
-            restarting = subjects[timeline[1:][np.diff(moments[timeline]) == 0]]
-            self._check_unbroken(timeline[~np.isin(subjects[timeline], restarting)], blocks)
+            restarting[subjects[timeline[1:][np.diff(moments[timeline]) == 0]]] = True
+            self._check_unbroken(timeline[~restarting[subjects[timeline]]], blocks)
         return order
 
     def _where(self, row: int) -> str:

@@ -11,19 +11,12 @@ from humanbandit.trials.choices import MISSED
 from humanbandit.trials.parse import ParsedTrials
 
 
-def describe(cells: Cells, parsed: ParsedTrials) -> str:
-    return "\n".join(
-        [cells.name, *(f"{label:<16}{x}" for label, x in facts(cells, parsed).items())]
-    )
-
-
 def facts(cells: Cells, parsed: ParsedTrials, rows: bool = True) -> dict[str, str]:
-    """`rows` says whether these cells are the log itself, whose rows and columns can be named."""
+    """`rows` says whether these cells are the log itself, whose rows can be named."""
     chose, firsts = parsed.choice != MISSED, parsed.order[parsed.block_starts[:-1]]
     rewards = parsed.reward[chose & ~np.isnan(parsed.reward)]
     labels = parsed.arms.index
     unchosen = labels[np.bincount(parsed.choice[chose], minlength=len(labels)) == 0]
-    used = [column for group in parsed.columns.values() for column in group]
     lines = {
         "Participants": f"{len(parsed.subjects):,} ({listing(parsed.subjects, 6)})",
         "Blocks": f"{len(firsts):,} ({_range(np.bincount(parsed.subject[firsts]))} each)",
@@ -38,12 +31,9 @@ def facts(cells: Cells, parsed: ParsedTrials, rows: bool = True) -> dict[str, st
         "Rewards": f"{rewards.min():g} to {rewards.max():g}" if len(rewards) else "none",
         "Gaps": _gaps(cells, parsed) or ("unknown" if parsed.trial is None else "none"),
         "Look-alikes": listing(_look_alikes(cells, parsed), 6) or "none among IDs and blocks",
-        "Columns": "; ".join(f"{k}: {listing(v)}" for k, v in parsed.columns.items() if v),
-        "  not used": listing((c for c in cells.frame.columns if c not in used), 30) or "none",
     }
     if not rows:
         lines["Gaps"] = lines["Gaps"].partition(", just before")[0]
-        del lines["Columns"], lines["  not used"]
     return lines
 
 
@@ -80,5 +70,5 @@ def _gaps(cells: Cells, parsed: ParsedTrials) -> str:
     rows = np.sort(parsed.order[numbers - before > 1])
     if not rows.size:
         return ""
-    places = listing(cells.frame.index[rows], 8)
-    return f"{counted(len(rows), 'jump')} in the trial numbers, just before row {places}"
+    places = cells.naming(np.isin(np.arange(len(numbers)), rows))
+    return f"{counted(len(rows), 'jump')} in the trial numbers, just before {places}"

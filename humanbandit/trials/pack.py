@@ -12,8 +12,8 @@ from humanbandit.errors import InputError
 from humanbandit.task import Task
 from humanbandit.trials.blocks import run_starts
 from humanbandit.trials.cells import Cells, Codes, combine, first_rows
-from humanbandit.trials.choices import MISSED
 from humanbandit.trials.parse import ParsedTrials, parse_trials
+from humanbandit.trials.settings import block_priors, carrying_on, chosen_noise, mean_columns
 
 Floats = NDArray[np.float64]
 
@@ -25,6 +25,8 @@ class TrialArrays(NamedTuple):
     reward_span: Floats  # by unit
     block_rows: Codes  # where each block's rows start
     horizon: Floats  # by block
+    carries_on: NDArray[np.bool_]  # by block, and False after the last: it keeps the beliefs
+    priors: Floats  # (mean, variance) × arm, for no block, for all at once, or for each; or NaN
     menu_starts: Codes  # where each menu starts in menu_arms
     menu_arms: Codes
     menu: Codes  # by row, as are the rest
@@ -48,6 +50,11 @@ class TrialArrays(NamedTuple):
         """Of each row, from 0."""
         return np.arange(len(self.choice)) - self.block_rows[:-1].repeat(np.diff(self.block_rows))
 
+    @property
+    def longest_run(self) -> int:
+        """The most trials between one reset of the beliefs and the next."""
+        return int(np.diff(self.block_rows[~self.carries_on]).max())
+
     def of_units(self, start: int, stop: int) -> "TrialArrays":
         first, last = self.unit_blocks[[start, stop]]
         rows = slice(*self.block_rows[[first, last]])
@@ -57,6 +64,8 @@ class TrialArrays(NamedTuple):
             reward_span=self.reward_span[start:stop],
             block_rows=self.block_rows[first : last + 1] - rows.start,
             horizon=self.horizon[first:last],
+            carries_on=self.carries_on[first : last + 1],
+            priors=self.priors[first:last] if len(self.priors) > 1 else self.priors,
             **{name: getattr(self, name)[rows] for name in by_row},
         )
 
@@ -106,27 +115,32 @@ def pack_trials(trials: pd.DataFrame, task: Task, by: Sequence[Any] = ()) -> Pac
     conditions = [cells.require(name, "by") for name in by]
     units, unit_of_block = _units(cells, parsed, conditions)
 
-    order = parsed.order
+    order = _in_time(cells, parsed) if task.carry_over else parsed.order
+    carried, carry_columns = carrying_on(cells, task, parsed.subject, parsed.block, order)
     if conditions:
+        _check_carrying(cells, carried, unit_of_block[parsed.block], order)
         order = order[np.argsort(unit_of_block[parsed.block[order]], kind="stable")]
     block_rows = run_starts(parsed.block[order])
     blocks = parsed.block[order[block_rows[:-1]]]
     unit_blocks = run_starts(unit_of_block[blocks])
 
-    reward = np.where(parsed.choice == MISSED, np.nan, parsed.reward)
+    reward = parsed.reward
     if task.reward_range:
         _check_range(task.reward_range, reward[~np.isnan(reward)])
         reward_range = np.tile(task.reward_range, (len(units), 1))
     else:
         starts = block_rows[unit_blocks[:-1]]
         reward_range = np.c_[*(pick.reduceat(reward[order], starts) for pick in (np.fmin, np.fmax))]
-    noise_sd, noise_columns = _noise_sd(cells, task, parsed.choice, ~np.isnan(reward))
+    priors, prior_columns = block_priors(cells, task, order, block_rows)
+    noise_sd, noise_columns = chosen_noise(cells, task, parsed.choice, ~np.isnan(reward))
 
     arrays = TrialArrays(
         unit_blocks=unit_blocks,
         reward_span=reward_span(reward_range),
         block_rows=block_rows,
         horizon=parsed.horizon[blocks],
+        carries_on=np.r_[carried[order[block_rows[:-1]]], False],
+        priors=priors,
         menu_starts=np.cumsum([0, *map(len, parsed.menus)]),
         menu_arms=np.concatenate(parsed.menus),
         menu=parsed.menu[order],
@@ -137,7 +151,9 @@ def pack_trials(trials: pd.DataFrame, task: Task, by: Sequence[Any] = ()) -> Pac
         scored=parsed.scored[order],
     )
     roles = [column for group in parsed.columns.values() for column in group]
-    used = list(dict.fromkeys([*roles, *conditions, *noise_columns]))
+    settings = [*noise_columns, *prior_columns, *carry_columns, *mean_columns(trials, task.labels)]
+    settings += ["landscape"] * ("landscape" in trials)
+    used = list(dict.fromkeys([*roles, *conditions, *settings]))
     return PackedTrials(arrays, units, order, reward_range, used)
 
 
@@ -172,17 +188,19 @@ def _units(cells: Cells, parsed: ParsedTrials, conditions: list[Any]) -> tuple[p
     return pd.MultiIndex.from_arrays(keys, names=["subject", *conditions]), unit_of_block
 
 
-def _noise_sd(
-    cells: Cells, task: Task, choice: Codes, learned: NDArray[np.bool_]
-) -> tuple[Floats, list[Any]]:
-    """The noise of each row's chosen arm, and the columns that it came from."""
-    settings = task.noise_by_arm
-    noise_sd = np.array([np.nan if isinstance(x, str) else x for x in settings])[choice]
-    columns = []
-    for name in dict.fromkeys(x for x in settings if isinstance(x, str)):
-        columns.append(cells.require(name, "the task's noise_sd"))
-        rows = np.array([x == name for x in settings])[choice] & learned
-        noise_sd[rows] = cells.numbers(columns[-1], "where the arm was not chosen")[rows]
-        if (bad := rows & ~(noise_sd >= 0)).any():
-            cells.fail(int(bad.argmax()), f"{name} is the noise sd here. Make it 0 or more.")
-    return noise_sd, columns
+def _in_time(cells: Cells, parsed: ParsedTrials) -> Codes:
+    """The rows in order, with blocks by their numbers or else as they first appear."""
+    numbered = all(cells.labels(name)[1].dtype.kind in "if" for name in parsed.columns["block"])
+    if numbered:
+        return parsed.order
+    appears = first_rows(parsed.block)[parsed.block[parsed.order]]
+    return parsed.order[np.lexsort((appears, parsed.subject[parsed.order]))]
+
+
+def _check_carrying(cells: Cells, carried: Any, units: Codes, order: Codes) -> None:
+    if (crosses := carried[order[1:]] & (np.diff(units[order]) != 0)).any():
+        cells.fail(
+            int(order[1:][crosses.argmax()]),
+            "beliefs carry over into a condition with other parameters here, which no model can "
+            "do. Give carry_over a column that is false where a condition starts.",
+        )

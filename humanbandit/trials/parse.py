@@ -9,10 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from humanbandit.errors import InputError, listing
-from humanbandit.labels import as_list, as_text, natural_order
+from humanbandit.files import MAX_ROWS
+from humanbandit.labels import as_list, as_text
 from humanbandit.trials.blocks import Numbering, announced_horizons, block_codes, run_starts
 from humanbandit.trials.cells import Cells, Codes, combine
 from humanbandit.trials.choices import MISSED, arms_in, chosen_arms, offered_arms
+
+MAX_BLOCK = 1_000_000
 
 ROLES = ("subject", "block", "trial", "choice", "reward", "forced", "scored", "horizon", "offered")
 _REQUIRED = ("subject", "choice", "reward")
@@ -31,9 +34,9 @@ class ParsedTrials:
     order: Codes  # the rows, sorted by block and trial
     block_starts: Codes  # positions in `order`
     horizon: NDArray[np.float64]  # by block
-    trial: NDArray[np.float64] | None
+    trial: NDArray[Any] | None
     choice: Codes
-    reward: NDArray[np.float64]
+    reward: NDArray[np.float64]  # NaN on a missed trial, whatever was logged
     forced: NDArray[np.bool_]
     included: NDArray[np.bool_]  # the analyst's `scored` flag
     menu: Codes
@@ -49,15 +52,19 @@ class ParsedTrials:
 def _columns_by_role(cells: Cells, named: Mapping[str, Any]) -> dict[str, list[Any]]:
     columns = {}
     for role in ROLES:
-        if named.get(role) is None and role in cells.frame.index.names and cells.find(role) is None:
-            raise InputError(f"{cells.name} has {role} in its index. Call reset_index() first.")
+        if named.get(role) is None:
+            cells.refuse_in_index(role)
         wanted = as_list(named.get(role)) or ([role] if role in _REQUIRED else [])
         if len(wanted) > 1 and role not in _SEVERAL_ALLOWED:
             raise InputError(f"{role} names the columns {listing(wanted)}. Name just one.")
         columns[role] = [cells.require(name, role) for name in wanted]
     taken = [column for group in columns.values() for column in group]
     for role in ROLES:
-        if not columns[role] and (namesake := cells.find(role)) not in [None, *taken]:
+        if (
+            named.get(role) is None
+            and not columns[role]
+            and (namesake := cells.find(role)) not in [None, *taken]
+        ):
             columns[role] = [namesake]
     return columns
 
@@ -72,22 +79,31 @@ def parse_trials(
     columns = _columns_by_role(cells, named or {})
     if cells.frame.empty:
         raise InputError(f"{cells.name} has no trials: it is empty below the header.")
+    if len(cells.frame) > MAX_ROWS:
+        raise InputError(f"{cells.name} has over {MAX_ROWS:,} trials. Use fewer at a time.")
     single = {role: group[0] if group else None for role, group in columns.items()}
 
-    codes, labels = cells.labels(single["subject"])
-    subjects = pd.Index(sorted(map(as_text, labels), key=natural_order), name="subject")
-    subject = subjects.get_indexer([as_text(label) for label in labels])[codes]
+    subject, labels = cells.labels(single["subject"])
+    subjects = pd.Index(list(map(as_text, labels.to_numpy(object))), name="subject")
     block = combine([subject, *(block_codes(cells, name, subject) for name in columns["block"])])
-    trial = cells.numbers(single["trial"]) if columns["trial"] else None
+    trial = cells.counts(single["trial"]) if columns["trial"] else None
     outcomes = [*columns["choice"], single["reward"]]
     numbering = Numbering(cells, single["subject"], columns["block"], single["trial"], outcomes)
     order = numbering.order(subject, block, trial)
     block_starts = run_starts(block[order])
+    if (lengths := np.diff(block_starts)).max() > MAX_BLOCK:
+        cells.fail(
+            order[block_starts[lengths.argmax()]],
+            f"the block that starts here has over {MAX_BLOCK:,} trials. Check subject and block.",
+        )
 
     if arms is None:
         arms = arms_in(cells, columns["choice"], columns["offered"], as_list(missed))
     choice = chosen_arms(cells, columns["choice"], arms, as_list(missed))
     menu, menus, position = offered_arms(cells, columns["offered"], arms, choice)
+
+    reward = cells.numbers(single["reward"], "for a choice without feedback")
+    reward[choice == MISSED] = np.nan
 
     def flags(role: str, default: bool) -> NDArray[np.bool_]:
         return cells.flags(single[role]) if columns[role] else np.full(len(choice), default)
@@ -103,7 +119,7 @@ def parse_trials(
         horizon=announced_horizons(cells, single["horizon"], order, block_starts),
         trial=trial,
         choice=choice,
-        reward=cells.numbers(single["reward"], "for a choice without feedback"),
+        reward=reward,
         forced=flags("forced", False),
         included=flags("scored", True),
         menu=menu,

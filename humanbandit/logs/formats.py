@@ -1,0 +1,146 @@
+"""Open one file of any supported kind as a table, indexed by its rows' numbers."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from humanbandit.errors import InputError, listing
+from humanbandit.files import read_bytes
+
+Notes = list[str]
+
+
+def _excel(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
+    sheets = pd.read_excel(
+        path,
+        None,
+        engine="calamine",
+        engine_kwargs={"load_merged_cells": False},
+        dtype=object,
+        keep_default_na=False,
+    )
+    frame = _one_of({k: x for k, x in sheets.items() if len(x.columns)}, table, path, "sheet")
+    frame = frame.mask(frame == "").set_axis(frame.index + 2).dropna(how="all").infer_objects()
+    return frame.drop(
+        columns=[x for x in frame if str(x).startswith("Unnamed: ") and frame[x].isna().all()]
+    )
+
+
+def _parquet(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
+    frame = pd.read_parquet(path)
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    return _from_one(frame.reset_index(named) if named else frame)
+
+
+def _json(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
+    """jsPsych's list of records: alone, under a name, or one list or record on each line."""
+    records: list[Any]
+    text, decoder, records, at = (
+        read_bytes(path).decode("utf-8-sig").strip(),
+        json.JSONDecoder(),
+        [],
+        0,
+    )
+    while at < len(text):
+        value, at = decoder.raw_decode(text, at)
+        while text[at : at + 1].isspace():
+            at += 1
+        if isinstance(value, dict) and not records and at == len(text):
+            lists = {k: x for k, x in value.items() if _are_records(x)}
+            shared = {k: x for k, x in value.items() if isinstance(x, str | int | float)}
+            value = [shared | record for record in _one_of(lists, table, path, "list of records")]
+        records += value if isinstance(value, list) else [value]
+    if not _are_records(records):
+        raise InputError(f"{path.name} is not a list of records. Save it with one for each trial.")
+    return _from_one(pd.DataFrame(records))
+
+
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(x, dict) for x in value)
+
+
+def _matlab(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
+    """A table, a struct of vectors, an array of such structs, or else the file's own vectors."""
+    from matio import load_from_mat
+
+    variables = load_from_mat(str(path))
+    found = {k: x for k, x in variables.items() if isinstance(x, pd.DataFrame) or _fields(x)}
+    if not found and table is None:
+        return _from_one(_struct(variables, notes))
+    value = _one_of(found, table, path, "table or struct")
+    if isinstance(value, pd.DataFrame):
+        return _from_one(
+            value.apply(lambda column: column.map(_item) if column.dtype == object else column)
+        )
+    parts = [_struct({k: one[k] for k in _fields(value)}, notes) for one in value.ravel(order="F")]
+    if sum(map(len, parts)) > len(parts) > 1:  # each holds several trials, as of one participant
+        parts = [part.assign(element=k + 1) for k, part in enumerate(parts)]
+    return _from_one(pd.concat(parts))
+
+
+def _fields(value: Any) -> tuple[str, ...]:
+    return getattr(getattr(value, "dtype", None), "names", None) or ()
+
+
+def _struct(fields: dict[str, Any], notes: Notes) -> pd.DataFrame:
+    """Single values go in every row."""
+    arrays = {name: np.squeeze(np.asarray(value)) for name, value in fields.items()}
+    vectors = {k: x.ravel() for k, x in arrays.items() if x.ndim < 2 and not _fields(x)}
+    lengths = [len(x) for x in vectors.values() if len(x) > 1] or [1]
+    length = max(lengths, key=lambda n: (lengths.count(n), n))
+    columns = {
+        name: [_item(cell) for cell in x] * (length // max(len(x), 1)) or None
+        for name, x in vectors.items()
+        if len(x) in (0, 1, length)
+    }
+    if left_out := [name for name in arrays if name not in columns]:
+        notes.append(
+            f"Left out the fields that lack one value for each trial: {listing(left_out)}."
+        )
+    return pd.DataFrame(columns, range(length))
+
+
+def _item(cell: Any) -> Any:
+    """MATLAB wraps each cell in arrays."""
+    while isinstance(cell, np.ndarray) and cell.size < 2:
+        cell = cell.item() if cell.size else None
+    return cell
+
+
+def _from_one(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _one_of(found: dict[str, Any], wanted: str | None, path: Path, kind: str) -> Any:
+    if wanted in found or (wanted is None and len(found) == 1):
+        return found[wanted or next(iter(found))]
+    if not found:
+        raise InputError(f"{path.name} is empty: it has no {kind}. Check the file.")
+    raise InputError(
+        f"Choose the {kind} of {path.name} that holds the trials, from {listing(found)}: "
+        f'pass table="{next(iter(found))}", for example.'
+    )
+
+
+READERS: dict[str, Callable[[Path, str | None, Notes], pd.DataFrame]] = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], _excel),
+    **dict.fromkeys([".json", ".jsonl"], _json),
+    ".parquet": _parquet,
+    ".mat": _matlab,
+}
+
+
+def read_other(path: Path, suffix: str, table: str | None, notes: Notes) -> pd.DataFrame:
+    try:
+        frame = READERS[suffix](path, table, notes)
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own
+        raise InputError(
+            f"Cannot read {path.name} as a {suffix} file ({error}). Check it, or save it as CSV."
+        ) from error
+    return frame.rename(columns=lambda name: str(name).strip())
