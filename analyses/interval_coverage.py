@@ -1,14 +1,17 @@
 """How often do 95% intervals cover the truth, for people like those in two public studies?"""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
-import public
 
 import humanbandit as hb
 
-model = hb.SoftmaxUCL(hb.Task(public.GRID, noise_sd=1))
-bandit = hb.GaussianBandit(public.wu_landscapes("smooth"), noise_sd=1)
-truth = pd.read_csv(public.path("wu2020/reference_ucl_fits.csv"), index_col="id")
+model = hb.SoftmaxUCL(hb.Task(hb.grid(8, 8), noise_sd=1))
+bandit = hb.GaussianBandit(hb.datasets.load("wu2020").environment.means.table.loc["smooth"], 1)
+path = Path(os.environ["HUMANBANDIT_DATA"]) / "wu2020/reference_ucl_fits.csv"
+truth = pd.read_csv(path, index_col="id")
 design = {"blocks": 9, "trials": 20}
 
 print("Wu et al. 2020: everyone's reference fit, on smooth landscapes")
@@ -26,7 +29,7 @@ print("\nCoverage, for truths off the bounds", study.summary()["coverage"], sep=
 
 model = hb.SoftmaxUCL(hb.Task([1, 2], noise_sd=10**0.5))
 bandit = hb.GaussianProcessBandit(mean=0, variance=100, noise_sd=10**0.5)
-fit = hb.fit_mle(model, hb.read_trials(public.path("gershman2018/data2.csv")))
+fit = hb.fit_mle(model, hb.datasets.load("gershman2018/data2").trials)
 truth = fit.params.drop(fit.summary().query("at_bound")["subject"])
 design = {"subjects": 4000, "blocks": 20, "trials": 10}
 coverage = {

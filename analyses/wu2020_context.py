@@ -5,12 +5,11 @@ gets both terms and their interaction, so that lam does not absorb differences i
 """
 
 import numpy as np
-import public
 
 import humanbandit as hb
 
-task = hb.Task(public.GRID, noise_sd=2)  # repeated pulls of a tile have sd 2.03
-trials = public.wu_trials()
+trials, task, _, _ = hb.datasets.load("wu2020")
+trials = trials.query("scored")  # round 10 is a bonus round
 
 post = hb.fit_hierarchical(hb.SoftmaxUCL(task), trials, formula="1 + context * environment")
 print(post)

@@ -1,11 +1,9 @@
 """Softmax-UCL for each participant of Wu et al. 2020, in both contexts."""
 
-import public
-
 import humanbandit as hb
 
-task = hb.Task(public.GRID, noise_sd=2)  # repeated pulls of a tile have sd 2.03
-trials = public.wu_trials()
+trials, task, _, _ = hb.datasets.load("wu2020")
+trials = trials.query("scored")  # round 10 is a bonus round
 
 fit = hb.fit_mle(hb.SoftmaxUCL(task), trials, by="context")
 print(fit)

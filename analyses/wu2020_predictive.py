@@ -6,16 +6,11 @@ The model plays each participant's own landscapes by itself. Figures go in out/.
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import pandas as pd
-import public
 
 import humanbandit as hb
 
-task = hb.Task(public.GRID, noise_sd=2)
-trials = public.wu_trials().query("context == 'spatial'")
-trials["landscape"] = trials["environment"] + " " + trials["landscape"].astype(str)
-means = pd.concat({kind: public.wu_landscapes(kind) for kind in ("rough", "smooth")})
-bandit = hb.GaussianBandit(means.set_axis([f"{kind} {k}" for kind, k in means.index]), noise_sd=2)
+trials, task, bandit, _ = hb.datasets.load("wu2020")
+trials = trials.query("context == 'spatial' and scored")
 
 Path("out").mkdir(exist_ok=True)
 for name, extras in {"plain": [], "extras": ["lapse", "stickiness", "distance_cost"]}.items():

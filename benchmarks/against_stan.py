@@ -16,15 +16,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
-from common import public_data, seconds
+from common import seconds
 
 import humanbandit as hb
 
 SEEDS = range(1, 6)
 NAMES = ["group_mean.1", "group_mean.2", "group_sd.1", "group_sd.2"]
 
-path = public_data() / "hbayesdm/bandit2arm_exampleData.txt"
-trials = hb.read_trials(path, subject="subjID", reward="outcome")
+trials = hb.datasets.load("hbayesdm/bandit2arm").trials
 model = hb.DeltaRule(hb.Task([1, 2]), bounds={"beta": (0, 5)})
 priors = dict.fromkeys(["alpha", "beta"], hb.Prior(mean=(0, 1), sd=0.2, link="probit"))
 

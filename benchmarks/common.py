@@ -1,9 +1,7 @@
 """What the benchmarks share."""
 
-import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import pandas as pd
 
@@ -22,17 +20,5 @@ def best_times(jobs: dict[str, Callable[[], object]], rounds: int) -> dict[str, 
     return {name: min(row[name] for row in times) for name in jobs}
 
 
-def public_data() -> Path:
-    return Path(os.environ["HUMANBANDIT_DATA"])
-
-
 def wu_spatial() -> pd.DataFrame:
-    trials = hb.read_trials(
-        public_data() / "wu2020/choices.csv",
-        subject="id",
-        block=["context", "round"],
-        choice=["x", "y"],
-        reward="z",
-        arms=hb.grid(8, 8),
-    )
-    return trials.query("context == 'spatial' and round <= 9")
+    return hb.datasets.load("wu2020").trials.query("context == 'spatial' and scored")

@@ -22,14 +22,7 @@ def public_data():
 @pytest.fixture(scope="session")
 def wu(public_data):
     """Wu et al. 2020: the spatial context, without the bonus round."""
-    trials = hb.read_trials(
-        public_data / "wu2020/choices.csv",
-        subject="id",
-        block=["context", "round"],
-        choice=["x", "y"],
-        reward="z",
-        arms=hb.grid(8, 8),
-    )
+    trials = hb.datasets.load("wu2020").trials
     return trials.query("context == 'spatial' and round <= 9")
 
 

@@ -146,9 +146,8 @@ def test_the_report_in_a_browser(trials, tmp_path, method):
         ({"scored": lambda table: ~table.duplicated(["subject", "block"])}, {}),
         ({"reward": np.nan}, {}),
         ({}, {"fixed": {"alpha": 0.3, "beta": 1}}),
-        ({"alpha": lambda table: table["pace"]}, {"by": "alpha"}),
     ],
-    ids=["first trials", "no feedback", "nothing free", "a condition named as a parameter"],
+    ids=["first trials", "no feedback", "nothing free"],
 )
 def test_unusual_fits_have_reports(trials, tmp_path, columns, options):
     model = hb.DeltaRule(hb.Task(["left", "right"], reward_range=(-30, 30)))

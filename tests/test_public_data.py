@@ -76,13 +76,11 @@ def test_hierarchical_ucl_converges_on_two_arms(public_data):
 
 
 def test_wu_parameters_are_recovered(public_data):
-    landscapes = pd.read_json(public_data / "wu2020/smoothEnvironment.json")
-    means = landscapes.map(lambda tile: 100 * tile["y"])
-    means.index = [tile["x1"] + 8 * tile["x2"] for tile in landscapes.iloc[:, 0]]
+    means = hb.datasets.load("wu2020").environment.means.table.loc["smooth"]
     truth = pd.read_csv(public_data / "wu2020/reference_ucl_fits.csv", index_col="id")
     model = hb.SoftmaxUCL(hb.Task(hb.grid(8, 8), 1))
     study = hb.recover(
-        model, hb.GaussianBandit(means.T, 1), params=truth, blocks=9, trials=20, repetitions=6
+        model, hb.GaussianBandit(means, 1), params=truth, blocks=9, trials=20, repetitions=6
     )
     # From one run of an independent simulator and fitter. Single runs vary by about 0.03.
     assert (study.summary()["rank_correlation"] > np.array([0.96, 0.85, 0.87, 0.91]) - 0.03).all()

@@ -125,7 +125,7 @@ class _Store:
 
 def _fingerprint(value: Any) -> Iterator[str]:
     """Text that is the same in every process, and changes with any value or step of a model."""
-    if isinstance(value, pd.DataFrame | pd.Series):
+    if isinstance(value, pd.DataFrame | pd.Series | pd.Index):
         table = pd.DataFrame(value)
         hashes = pd.util.hash_pandas_object(
             table.astype(dict.fromkeys(table.select_dtypes(object), str))

@@ -15,14 +15,7 @@ Notes = list[str]
 
 
 def _excel(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
-    sheets = pd.read_excel(
-        path,
-        None,
-        engine="calamine",
-        engine_kwargs={"load_merged_cells": False},
-        dtype=object,
-        keep_default_na=False,
-    )
+    sheets = pd.read_excel(path, None, engine="calamine", dtype=object, keep_default_na=False)
     frame = _one_of({k: x for k, x in sheets.items() if len(x.columns)}, table, path, "sheet")
     frame = frame.mask(frame == "").set_axis(frame.index + 2).dropna(how="all").infer_objects()
     return frame.drop(

@@ -147,7 +147,7 @@ def _by_participant(fit: Fit) -> pd.DataFrame:
     params = fit.params.iloc[:_MOST_ROWS]
     return pd.DataFrame(
         text.to_numpy().reshape(params.shape), params.index, params.columns
-    ).reset_index(allow_duplicates=True)
+    ).reset_index()
 
 
 def _text(value: Any) -> str:
