@@ -250,3 +250,9 @@ def test_ids_cannot_steer_the_names_of_events_files(ucl, two_arms, tmp_path):
     assert (
         write({"sim1": "../up"})[-1] == tmp_path / "out/sub-up/func/sub-up_task-bandit_events.tsv"
     )
+
+
+def test_merged_cells_in_a_sheet_are_refused_by_row(clean, tmp_path):
+    clean.set_index(STANDARD[:3]).to_excel(tmp_path / "a.xlsx", merge_cells=True)
+    with pytest.raises(hb.InputError, match="row 3: subject is empty"):
+        hb.read_trials(tmp_path / "a.xlsx")
