@@ -256,3 +256,12 @@ def test_merged_cells_in_a_sheet_are_refused_by_row(clean, tmp_path):
     clean.set_index(STANDARD[:3]).to_excel(tmp_path / "a.xlsx", merge_cells=True)
     with pytest.raises(hb.InputError, match="row 3: subject is empty"):
         hb.read_trials(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    "name", ["blocks.thisRepN", "block_loop.thisN", "iBlock", "blk", "block_name", "BlockList"]
+)
+def test_other_names_for_blocks_are_not_passed_over(clean, name):
+    log = clean.drop(columns="trial").rename(columns={"block": name})
+    with pytest.raises(hb.InputError, match="changes within a block"):
+        hb.read_trials(log)

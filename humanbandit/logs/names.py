@@ -27,6 +27,8 @@ USUAL = {
 _MAYBE_BLOCK = re.compile(
     r"(block|round|game|episode|problem|run|session|sess|visit|day|task)s?"
     r"(thisn|id|n|no|nr|num|number|index|idx|count)?|element"
+    r"|(i|n|cur|curr|current|this)?(block|blk|round|game|run|session)s?(loop)?"
+    r"(this(rep|trial)?n|nb|name|label|type|list|counter)?"
 )
 _MAYBE_FORCED = re.compile(r".*(forced|instructed).*|(is)?free(choice|trial)?")
 _ARM = "(arm|bandit|option|stim|stimulus)"
