@@ -265,3 +265,10 @@ def test_other_names_for_blocks_are_not_passed_over(clean, name):
     log = clean.drop(columns="trial").rename(columns={"block": name})
     with pytest.raises(hb.InputError, match="changes within a block"):
         hb.read_trials(log)
+
+
+def test_psychopy_rows_outside_the_loop_are_not_missed_trials(clean):
+    log = clean.rename(columns={"trial": "trials.thisN"})
+    ends = clean.drop_duplicates(STANDARD[:2], keep="last")[STANDARD[:2]]
+    log = pd.concat([log, ends]).sort_index(kind="stable")
+    same(hb.read_trials(log), clean)

@@ -110,6 +110,8 @@ def not_trials(cells: Cells, roles: dict[str, list[Any]], filtered: bool) -> Row
     places, kind = roles["trial"] or roles["block"], cells.find("trial_type")
     if kind is None:
         unplaced = blanks(cells, places) & bool(places)
+        if not roles["trial"]:
+            unplaced |= _outside_loops(cells, roles["reward"])
         return (
             unplaced & blanks(cells, roles["reward"] + roles["choice"])
             if unplaced.any()
@@ -128,6 +130,17 @@ def not_trials(cells: Cells, roles: dict[str, list[Any]], filtered: bool) -> Row
         ),
     )
     return never_paid & (not filtered)
+
+
+def _outside_loops(cells: Cells, reward: list[Any]) -> Rows:
+    """The rows outside a PsychoPy loop that holds every reward."""
+    outside = np.zeros(len(cells.frame), dtype=bool)
+    for name in cells.frame:
+        if str(name).casefold().endswith(".thisn"):
+            empty = blanks(cells, [cells.require(name, "trial")])
+            if not empty.all() and blanks(cells, reward)[empty].all():
+                outside |= empty
+    return outside
 
 
 def responses(cells: Cells, column: Any, keys: str | None, recode: Any) -> pd.Series | None:
