@@ -272,3 +272,21 @@ def test_psychopy_rows_outside_the_loop_are_not_missed_trials(clean):
     ends = clean.drop_duplicates(STANDARD[:2], keep="last")[STANDARD[:2]]
     log = pd.concat([log, ends]).sort_index(kind="stable")
     same(hb.read_trials(log), clean)
+
+
+def test_jspsych_screens_within_blocks_are_not_missed_trials(clean):
+    rows = clean.drop(columns="trial").assign(trial_type="keys", screen="choice")
+    log = pd.concat([rows[STANDARD[:2]].assign(trial_type="keys", screen="fixation"), rows])
+    log = log.sort_index(kind="stable").assign(trial_index=range(len(log)))
+    with pytest.raises(hb.InputError, match="missed trial or another screen"):
+        hb.read_trials(log)
+    same(hb.read_trials(log, where={"screen": "choice"}), clean)
+
+
+def test_choices_are_never_left_out_as_screens():
+    log = pd.DataFrame({"subject": 1, "trial_type": ["a", "b"], "choice": 1, "reward": [5, None]})
+    with pytest.raises(hb.InputError, match="choice without feedback or another screen"):
+        hb.read_trials(log)
+    assert len(hb.read_trials(log, where={"trial_type": ["a", "b"]})) == 2
+    with pytest.raises(hb.InputError, match="in separate rows"):
+        hb.read_trials(log.assign(choice=[None, 1]))

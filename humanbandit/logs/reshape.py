@@ -118,18 +118,39 @@ def not_trials(cells: Cells, roles: dict[str, list[Any]], filtered: bool) -> Row
             else unplaced
         )
     unpaid, (codes, kinds) = blanks(cells, roles["reward"]), cells.distinct(kind)
-    if places:
-        return blanks(cells, places) & unpaid
+    unplaced = blanks(cells, places) & unpaid & bool(places)
+    # In jsPsych, a block's number is often on its fixations and feedback too.
+    if filtered or roles["trial"] or (places and cells.find("trial_index") is None):
+        return unplaced
     never_paid = (np.bincount(codes[~unpaid], minlength=len(kinds)) == 0)[codes]
     cells.refuse(
-        unpaid & ~never_paid & (not filtered),
+        unpaid & ~never_paid & ~unplaced,
         lambda _: (
             "there is no reward, so this may be a missed trial or another screen. Name a trial "
             "column that only trials fill in, or pick their rows, as in "
             'where={"task": "choice"}.'
         ),
     )
-    return never_paid & (not filtered)
+    if len(roles["choice"]) == 1 and not unpaid.all():
+        _check_screens(cells, roles["choice"][0], kind, never_paid & ~unplaced, ~unpaid)
+    return never_paid | unplaced
+
+
+def _check_screens(cells: Cells, choice: Any, kind: Any, screens: Rows, paid: Rows) -> None:
+    """Refuse to leave out rows that seem to hold choices."""
+    codes, chose = cells.distinct(choice)[0], ~blanks(cells, [choice])
+    cells.refuse(
+        screens & chose & (not (paid & chose).any()),
+        lambda _: "choices and their rewards are in separate rows. Give each trial one row.",
+    )
+    cells.refuse(
+        screens & chose & np.isin(codes, codes[paid]),
+        lambda row: (
+            f"{kind} {cells.cell(kind, row)} never has a reward, so this may be a choice without "
+            "feedback or another screen. List the types that are trials, as in "
+            f'where={{"{kind}": ["{cells.cell(kind, int(paid.argmax()))}"]}}.'
+        ),
+    )
 
 
 def _outside_loops(cells: Cells, reward: list[Any]) -> Rows:
