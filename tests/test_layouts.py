@@ -290,3 +290,10 @@ def test_choices_are_never_left_out_as_screens():
     assert len(hb.read_trials(log, where={"trial_type": ["a", "b"]})) == 2
     with pytest.raises(hb.InputError, match="in separate rows"):
         hb.read_trials(log.assign(choice=[None, 1]))
+
+
+def test_a_type_of_trial_that_is_forced_or_free(clean):
+    log = clean.drop(columns="forced").assign(TrialType=np.where(clean["forced"], "Forced", "free"))
+    with pytest.raises(hb.InputError, match='forced="TrialType"'):
+        hb.read_trials(log)
+    same(hb.read_trials(log, forced="TrialType"), clean)

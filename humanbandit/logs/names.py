@@ -31,6 +31,7 @@ _MAYBE_BLOCK = re.compile(
     r"(this(rep|trial)?n|nb|name|label|type|list|counter)?"
 )
 _MAYBE_FORCED = re.compile(r".*(forced|instructed).*|(is)?free(choice|trial)?")
+_TYPES = ("trialtype", "choicetype", "type")
 _ARM = "(arm|bandit|option|stim|stimulus)"
 _SIDE = re.compile(f"{_ARM}(left|right)|(left|right){_ARM}")
 
@@ -70,7 +71,17 @@ def maybe_blocks(cells: Cells, used: list[Any], blocks: Codes, files: bool) -> l
 
 
 def maybe_forced(cells: Cells, used: list[Any]) -> list[Any]:
-    return [x for x in cells.frame if x not in used and _MAYBE_FORCED.fullmatch(plain(x))]
+    """Unused columns with a flag's kind of name, or with 'forced' as a type of trial."""
+
+    def has_forced(name: Any) -> bool:
+        return "forced" in map(plain, cells.distinct(cells.require(name, "forced"))[1])
+
+    return [
+        x
+        for x in cells.frame
+        if x not in used
+        and (_MAYBE_FORCED.fullmatch(plain(x)) or (plain(x) in _TYPES and has_forced(x)))
+    ]
 
 
 def check_sides(cells: Cells, chosen: pd.Series) -> None:

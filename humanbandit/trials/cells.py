@@ -210,9 +210,9 @@ class Cells:
             return self.frame[column].to_numpy(copy=True)
         return whole_if_possible(self.numbers(column))
 
-    def flags(self, column: Any) -> NDArray[np.bool_]:
+    def flags(self, column: Any, **words: bool) -> NDArray[np.bool_]:
         codes, values = self.distinct(column)
-        flags = [_FLAGS.get(as_text(value).lower()) for value in values]
+        flags = [(_FLAGS | words).get(as_text(value).lower()) for value in values]
         self.refuse(
             np.array([flag is None for flag in flags])[codes],
             lambda row: f"{column} is {values[codes[row]]!r}. Write true or false, or 1 or 0.",

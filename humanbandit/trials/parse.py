@@ -105,8 +105,10 @@ def parse_trials(
     reward = cells.numbers(single["reward"], "for a choice without feedback")
     reward[choice == MISSED] = np.nan
 
-    def flags(role: str, default: bool) -> NDArray[np.bool_]:
-        return cells.flags(single[role]) if columns[role] else np.full(len(choice), default)
+    def flags(role: str, default: bool, **words: bool) -> NDArray[np.bool_]:
+        if not columns[role]:
+            return np.full(len(choice), default)
+        return cells.flags(single[role], **words)
 
     return ParsedTrials(
         columns=columns,
@@ -120,7 +122,7 @@ def parse_trials(
         trial=trial,
         choice=choice,
         reward=reward,
-        forced=flags("forced", False),
+        forced=flags("forced", False, forced=True, free=False),
         included=flags("scored", True),
         menu=menu,
         menus=menus,
