@@ -297,3 +297,15 @@ def test_a_type_of_trial_that_is_forced_or_free(clean):
     with pytest.raises(hb.InputError, match='forced="TrialType"'):
         hb.read_trials(log)
     same(hb.read_trials(log, forced="TrialType"), clean)
+
+
+def test_an_id_that_numbers_the_rows_is_not_the_subject(clean):
+    log = clean.rename(columns={"subject": "worker"}).assign(id=clean.index)
+    with pytest.raises(hb.InputError, match="id differs in every row"):
+        hb.read_trials(log)
+    same(hb.read_trials(log, subject="worker"), clean)
+
+
+def test_unused_losses_are_mentioned(clean, caplog):
+    hb.read_trials(clean.assign(loss=1))
+    assert 'reward=["reward", "loss"]' in caplog.text

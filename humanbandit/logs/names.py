@@ -24,6 +24,7 @@ USUAL = {
     "reward": {"reward", "outcome", "feedback", "payoff", "points"},
     "forced": {"forced", "forcedchoice", "forcedtrial", "isforced", "instructed"},
 }
+LOSSES = ("loss", "losses", "punishment", "penalty")
 _MAYBE_BLOCK = re.compile(
     r"(block|round|game|episode|problem|run|session|sess|visit|day|task)s?"
     r"(thisn|id|n|no|nr|num|number|index|idx|count)?|element"

@@ -313,7 +313,20 @@ def _check_passed_over(
     cells: Cells, parsed: ParsedTrials, given: dict[str, Any], used: list[Any], notes: Notes
 ) -> None:
     """A likely block or forced flag is an error, unless the caller has chosen."""
-    blocks = parsed.columns["block"]
+    blocks, (subject,) = parsed.columns["block"], parsed.columns["subject"]
+    is_guess = given["subject"] is None and names.plain(subject) == "id"
+    if is_guess and len(parsed.subjects) == len(parsed.subject) > 1:
+        raise InputError(
+            f"{subject} differs in every row of {cells.name}, so it may just number them. "
+            "Name the column of participants' IDs as subject."
+        )
+    if given["reward"] is None and cells.find("gain") is None:
+        notes += [
+            f'{name} was not taken off the reward. To do so, pass reward=["{gain}", "{name}"].'
+            for gain in parsed.columns["reward"]
+            for name in cells.frame
+            if names.plain(name) in names.LOSSES and name not in used
+        ]
     for name in names.maybe_blocks(cells, used, parsed.block, files=len(cells.files) > 1):
         if given["block"] is not None:
             notes.append(f"{name} changes within blocks, and beliefs do not reset when it does.")
