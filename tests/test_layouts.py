@@ -309,3 +309,8 @@ def test_an_id_that_numbers_the_rows_is_not_the_subject(clean):
 def test_unused_losses_are_mentioned(clean, caplog):
     hb.read_trials(clean.assign(loss=1))
     assert 'reward=["reward", "loss"]' in caplog.text
+
+
+def test_matlab_vectors_beside_a_struct_of_settings(clean, tmp_path):
+    savemat(tmp_path / "a.mat", struct(clean) | {"cfg": {"screen": 1}})
+    same(hb.read_trials(tmp_path / "a.mat"), clean)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from humanbandit.errors import InputError, listing
 from humanbandit.files import read_bytes
+from humanbandit.logs.names import USUAL, plain
 
 Notes = list[str]
 
@@ -62,7 +63,11 @@ def _matlab(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
 
     variables = load_from_mat(str(path))
     found = {k: x for k, x in variables.items() if isinstance(x, pd.DataFrame) or _fields(x)}
-    if not found and table is None:
+    loose = [k for k, x in variables.items() if k not in found and np.size(x) > 1]
+    if table is None and (not found or any(plain(k) in USUAL["choice"] for k in loose)):
+        variables = {k: x for k, x in variables.items() if k not in found}
+        if found:
+            notes.append(f"Read the file's own vectors, not {listing(found)}.")
         return _from_one(_struct(variables, notes))
     value = _one_of(found, table, path, "table or struct")
     if isinstance(value, pd.DataFrame):
