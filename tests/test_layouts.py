@@ -314,3 +314,14 @@ def test_unused_losses_are_mentioned(clean, caplog):
 def test_matlab_vectors_beside_a_struct_of_settings(clean, tmp_path):
     savemat(tmp_path / "a.mat", struct(clean) | {"cfg": {"screen": 1}})
     same(hb.read_trials(tmp_path / "a.mat"), clean)
+
+
+def test_a_sheet_is_read_as_its_csv_would_be(clean, tmp_path):
+    clean.to_excel(path := tmp_path / "a.xlsx", index=False, startrow=2, startcol=1)
+    same(hb.read_trials(path).reset_index(drop=True), clean)
+    clean[[*STANDARD, "reward"]].to_excel(path, index=False)
+    with pytest.raises(hb.InputError, match="2 columns named 'reward'"):
+        hb.read_trials(path)
+    clean.assign(reward="#DIV/0!").to_excel(path, index=False)
+    with pytest.raises(hb.InputError, match="row 2: reward is '#DIV/0!'"):
+        hb.read_trials(path)

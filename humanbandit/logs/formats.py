@@ -16,12 +16,27 @@ Notes = list[str]
 
 
 def _excel(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
-    sheets = pd.read_excel(path, None, engine="calamine", dtype=object, keep_default_na=False)
-    frame = _one_of({k: x for k, x in sheets.items() if len(x.columns)}, table, path, "sheet")
-    frame = frame.mask(frame == "").set_axis(frame.index + 2).dropna(how="all").infer_objects()
-    return frame.drop(
-        columns=[x for x in frame if str(x).startswith("Unnamed: ") and frame[x].isna().all()]
-    )
+    """Through calamine itself: pandas calls it in a deprecated way, and renames twin headers."""
+    from python_calamine import CellError, SheetTypeEnum, load_workbook
+
+    def value(cell: Any) -> Any:
+        if isinstance(cell, CellError):  # as an empty cell, #REF! would be a missed trial
+            return cell.value
+        if isinstance(cell, float) and cell.is_integer():
+            return int(cell)
+        return np.nan if cell == "" else cell
+
+    with load_workbook(path) as book:
+        sheets = {
+            x.name: book.get_sheet_by_name(x.name, load_merged_cells=False)
+            for x in book.sheets_metadata
+            if x.typ == SheetTypeEnum.WorkSheet
+        }
+        sheet = _one_of({k: x for k, x in sheets.items() if x.height}, table, path, "sheet")
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    frame = _from_one(pd.DataFrame([list(map(value, row)) for row in rows], dtype=object))
+    frame = frame.dropna(how="all").dropna(how="all", axis=1)
+    return frame.iloc[1:].set_axis(frame.iloc[0].fillna("").tolist(), axis=1).infer_objects()
 
 
 def _parquet(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
