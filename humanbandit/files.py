@@ -84,7 +84,7 @@ def read_csv(path: PathLike, text_columns: Collection[str] = ()) -> pd.DataFrame
 def read_delimited(path: Path, is_text: Callable[[str], bool]) -> tuple[pa.Table, Any]:
     """The table, and its rows' numbers."""
     content = read_bytes(path)
-    start = re.match(rb"(?:\xef\xbb\xbf)?((?:[ \t,;]*(?:\r\n|\r|\n))*)", content)
+    start = re.match(rb"(?:\xef\xbb\xbf)?((?:(?:sep=.|[ \t,;]*)(?:\r\n|\r|\n))*)", content)
     assert start
     above, content = len(start[1].splitlines()), content[start.end() :] if start.end() else content
     if not content[:1000].strip():

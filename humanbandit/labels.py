@@ -31,7 +31,7 @@ def as_number(label: Any) -> float | None:
     if isinstance(label, str) and "_" in label:  # Python reads '1_2' as 12
         return None
     try:
-        number = float(label)
+        number = float(label.replace("−", "-") if isinstance(label, str) else label)
     except (TypeError, ValueError):
         return None
     return number if math.isfinite(number) else None
@@ -41,7 +41,7 @@ def as_labels(texts: list[str]) -> list[Any]:
     """Typed labels as numbers, if they all spell one."""
     if any(as_number(text) is None for text in texts):
         return texts
-    return [int(x) if x.is_integer() else x for x in map(float, texts)]
+    return [int(x) if x.is_integer() else x for x in (as_number(text) or 0.0 for text in texts)]
 
 
 def is_number(value: object) -> bool:

@@ -119,7 +119,7 @@ def test_psychopy_rows_and_key_lists(clean, tmp_path, caplog):
     )
     options = {"choice": "resp.keys", "recode": {"d": 1, "f": 2, "j": 3, "k": 4}}
     same(hb.read_trials(tmp_path / "a.csv", keys="first", **options), clean)
-    assert f"Left out {len(ends)} rows that are not trials" in caplog.text
+    assert f"Left out {len(ends)} rows with no place" in caplog.text
     with pytest.raises(hb.InputError, match="has several keys"):
         hb.read_trials(tmp_path / "a.csv", **options)
 
@@ -325,3 +325,30 @@ def test_a_sheet_is_read_as_its_csv_would_be(clean, tmp_path):
     clean.assign(reward="#DIV/0!").to_excel(path, index=False)
     with pytest.raises(hb.InputError, match="row 2: reward is '#DIV/0!'"):
         hb.read_trials(path)
+
+
+def test_labels_that_numbers_would_merge_stay_apart(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "subject,block,choice,reward\na,1.1,1,−2.5\na,1.10,1,1\n", "utf-8"
+    )
+    trials = hb.read_trials(tmp_path / "a.csv")
+    assert trials[["block", "reward"]].to_numpy().tolist() == [["1.1", -2.5], ["1.10", 1]]
+    records = [{"subject": 10**16 + k, "trial": 1, "choice": 1, "reward": 1} for k in (0, 1)]
+    (tmp_path / "a.json").write_text(json.dumps([{"stimulus": "Welcome"}, *records]))
+    assert hb.read_trials(tmp_path / "a.json")["subject"].nunique() == 2
+
+
+def test_a_missed_trial_of_its_own_type_is_not_taken_for_a_screen():
+    log = pd.DataFrame(
+        {"subject": 1, "trial_type": ["go", "miss"], "choice": [1, None], "reward": [1, None]}
+    )
+    with pytest.raises(hb.InputError, match="missed trial or another screen"):
+        hb.read_trials(log)
+
+
+@pytest.mark.parametrize("odd", [{"choice": "LRL"}, {"block": [1, 2]}, {"choice": np.ones((3, 2))}])
+def test_a_matlab_field_of_the_wrong_size_is_named(tmp_path, odd):
+    fields = {"subject": 1, "choice": [1, 2, 1], "reward": [1, 2, 3], "rt": [1, 2, 3]} | odd
+    savemat(tmp_path / "a.mat", {"data": fields})
+    with pytest.raises(hb.InputError, match=f"field {next(iter(odd))} has size"):
+        hb.read_trials(tmp_path / "a.mat")

@@ -38,6 +38,8 @@ def test_a_clean_log(read):
         lambda text: text.replace(",", ";"),
         lambda text: text.replace(",", ";").replace(".", ","),
         lambda text: "\n,,\n" + text,
+        lambda text: "sep=;\n" + text.replace(",", ";"),
+        lambda text: text.replace("\n7,", "\n7.0,"),
         lambda text: text.replace(",", "\t"),
         lambda text: text.replace(",", ", "),
         lambda text: text.replace("\n", ",\n"),

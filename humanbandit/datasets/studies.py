@@ -200,6 +200,8 @@ def hbayesdm(example: str) -> Dataset:
 
 
 def cpm() -> Dataset:
-    trials = read_trials(_path("cpm/bandit_small.csv"), sides={0: "arm_left", 1: "arm_right"})
+    trials = read_trials(
+        _path("cpm/bandit_small.csv"), reward="feedback", sides={0: "arm_left", 1: "arm_right"}
+    )
     task = Task([1, 2, 3, 4], reward_range=(0, 1))
     return Dataset(trials, task, None, "Example data from the cpm toolbox, DevComPsy/cpm.")

@@ -47,13 +47,10 @@ def _parquet(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
 
 def _json(path: Path, table: str | None, notes: Notes) -> pd.DataFrame:
     """jsPsych's list of records: alone, under a name, or one list or record on each line."""
-    records: list[Any]
-    text, decoder, records, at = (
-        read_bytes(path).decode("utf-8-sig").strip(),
-        json.JSONDecoder(),
-        [],
-        0,
-    )
+    text, at = read_bytes(path).decode("utf-8-sig").strip(), 0
+    # Beside a gap pandas makes integers floats, which would round a long ID.
+    decoder = json.JSONDecoder(parse_int=lambda digits: digits if len(digits) > 15 else int(digits))
+    records: list[Any] = []
     while at < len(text):
         value, at = decoder.raw_decode(text, at)
         while text[at : at + 1].isspace():
@@ -110,7 +107,16 @@ def _struct(fields: dict[str, Any], notes: Notes) -> pd.DataFrame:
         for name, x in vectors.items()
         if len(x) in (0, 1, length)
     }
-    if left_out := [name for name in arrays if name not in columns]:
+    left_out = [name for name in arrays if name not in columns]
+    for name, array in arrays.items():
+        roles = [role for role, usual in USUAL.items() if plain(name) in usual]
+        is_constant = roles == ["choice"] and array.size == 1 < length  # such as 'LRL'
+        if roles and (name in left_out or is_constant):
+            shape = "×".join(map(str, array.shape)) or "1"
+            raise InputError(
+                f"The field {name} has size {shape}. Make it a vector with a value for each trial."
+            )
+    if left_out:
         notes.append(
             f"Left out the fields that lack one value for each trial: {listing(left_out)}."
         )

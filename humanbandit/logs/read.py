@@ -141,32 +141,23 @@ def read_log(source: Source, arms: Any = None, **options: Any) -> Log:
     """`options` are those of `read_trials`."""
     get = options.get
     notes: Notes = []
-    forced = get("forced")
-    n_forced = (
-        None
-        if forced is None or isinstance(forced, str)
-        else whole_number(forced or 0, "forced", 0)
-    )
-    given: dict[str, Any] = {role: get(role) for role in ROLES} | (
-        {} if n_forced is None else {"forced": []}
-    )
+    given: dict[str, Any] = {role: get(role) for role in ROLES}
+    n_forced = 0
+    if not isinstance(given["forced"], str | None):
+        n_forced, given["forced"] = whole_number(given["forced"] or 0, "forced", least=0), []
     if not isinstance(get("sides"), Mapping | None):
         raise InputError(
             'sides is a dict from responses to columns, such as {0: "left", 1: "right"}.'
         )
 
-    cells, headers = open_source(source, _label_test(given), get("table"), notes)
-    cells, words = _with_file_names(cells, given, get("subject_pattern"))
-    long = reshape.lengthened(cells, as_list(given["choice"]), notes)
-    cells, is_wide = long, long is not cells
-    roles = _roles(cells, given)
-    _check_files(cells, headers, roles)
+    cells, roles, words, is_wide = _opened(source, given, options, notes)
+    decimal = [x for x in roles["block"] if cells.files and _has_fractions(cells.frame[x])]
+    if decimal:  # read as numbers, the blocks 1.1 and 1.10 would be one
+        cells, roles, words, is_wide = _opened(source, given, options, notes, as_text=decimal)
     if get("where"):
         cells = _filtered(cells, reshape.matching(cells, get("where")), roles, notes)
     rows = reshape.not_trials(cells, roles, filtered=bool(get("where")))
-    cells = reshape.without(
-        cells, rows, "that are not trials, having no place and no reward", notes
-    )
+    cells = reshape.without(cells, rows, "with no place among the trials and no reward", notes)
 
     used = [column for group in roles.values() for column in group]
     words = {role: listing(group) for role, group in roles.items() if group} | words
@@ -193,9 +184,27 @@ def read_log(source: Source, arms: Any = None, **options: Any) -> Log:
     return Log(cells, parsed, trials, words, [*used, _CHOICE, _REWARD], list(dict.fromkeys(notes)))
 
 
-def _label_test(given: dict[str, Any]) -> Any:
+def _opened(
+    source: Source, given: dict[str, Any], options: Any, notes: Notes, as_text: Sequence[Any] = ()
+) -> tuple[Cells, dict[str, list[Any]], dict[str, str], bool]:
+    """The cells, the columns in each role, words for any that files gave, and if it was wide."""
+    cells, headers = open_source(source, _label_test(given, as_text), options.get("table"), notes)
+    cells, words = _with_file_names(cells, given, options.get("subject_pattern"))
+    long = reshape.lengthened(cells, as_list(given["choice"]), notes)
+    roles = _roles(long, given)
+    _check_files(long, headers, roles)
+    if given["reward"] is None and names.plain(roles["reward"][0]) == "feedback":
+        notes.append("Took feedback as the reward. If it is only a flag, name the reward's column.")
+    return long, roles, words, long is not cells
+
+
+def _has_fractions(column: pd.Series) -> bool:
+    return column.dtype.kind == "f" and bool((column % 1 > 0).any())
+
+
+def _label_test(given: dict[str, Any], others: Sequence[Any]) -> Any:
     """IDs and arms stay as they are written, so that 007 is not 7."""
-    wanted = set()
+    wanted = set(map(names.plain, others))
     for role in ("subject", "choice", "offered"):
         named = as_list(given[role])
         if role != "choice" or len(named) < 2:  # coordinates are numbers
@@ -213,31 +222,29 @@ def _with_file_names(
     if not cells.files:
         return cells, {}
     taken = [column for role in ROLES for column in as_list(given[role])]
-    needed = given["subject"] is None and (
-        pattern is not None or names.usual_column(cells, "subject", taken) is None
-    )
-    file = (
-        cells.frame.index // ROWS_IN_A_FILE
-        if len(cells.files) > 1
-        else np.zeros(len(cells.frame), int)
-    )
-    columns = (
-        named_in_files(cells, pattern, needed)
-        if needed or cells.files[0].name.startswith("sub-")
-        else {}
-    )
-    columns = {
-        k: x for k, x in columns.items() if (needed if k == "subject" else cells.find(k) is None)
-    }
+    needed = pattern is not None
+    if given["subject"] is None and not needed:
+        needed = names.usual_column(cells, "subject", taken) is None
+    found = named_in_files(cells, pattern, needed)
+    columns = {k: x for k, x in found.items() if k != "subject" and cells.find(k) is None}
+    if needed and "subject" not in found:
+        cells.check_header(*names.USUAL["subject"])
+        raise InputError(
+            f"{cells.name} has no column of participants' IDs among {listing(cells.frame, 30)}. "
+            "Name it as subject, or take the ID from the file's name with subject_pattern."
+        )
+    if needed:
+        columns["subject"] = found["subject"]
     if len(cells.files) > 1 and cells.find("file") is None:
         columns["file"] = list(map(cells.file_name, range(len(cells.files))))
     frame = cells.frame
     if "subject" in columns and (old := cells.find("subject")) is not None:
         frame = frame.rename(columns={old: "source_subject"})
-    frame = frame.assign(**{k: pd.array(x, dtype=str).take(file) for k, x in columns.items()})
-    return replace(cells, frame=frame), {
-        "subject": "the file's name"
-    } if "subject" in columns else {}
+    if columns:
+        file = frame.index // ROWS_IN_A_FILE
+        frame = frame.assign(**{k: pd.array(x, dtype=str).take(file) for k, x in columns.items()})
+    words = {"subject": "the file's name"} if needed else {}
+    return replace(cells, frame=frame), words
 
 
 def _roles(cells: Cells, given: dict[str, Any]) -> dict[str, list[Any]]:
@@ -289,6 +296,8 @@ def _derive(
 ) -> list[Any]:
     """Add columns for a choice or reward that the log gives indirectly, and point `roles` there."""
     frame, sides = cells.frame, options.get("sides")
+    if (ids := reshape.whole_ids(cells, roles["subject"][0])) is not None:
+        frame[roles["subject"][0]] = ids
     if len(roles["reward"]) == 2:
         frame[_REWARD], words["reward"] = reshape.net_reward(cells, *roles["reward"])
         roles["reward"] = [_REWARD]

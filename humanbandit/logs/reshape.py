@@ -17,6 +17,8 @@ from humanbandit.trials.cells import Cells, is_blank
 
 Rows = NDArray[np.bool_]
 
+_MISSED_TYPE = re.compile("miss|timeout|noresp|tooslow")
+
 
 def blanks(cells: Cells, columns: list[Any]) -> Rows:
     """The rows in which all those columns are empty."""
@@ -123,6 +125,7 @@ def not_trials(cells: Cells, roles: dict[str, list[Any]], filtered: bool) -> Row
     if filtered or roles["trial"] or (places and cells.find("trial_index") is None):
         return unplaced
     never_paid = (np.bincount(codes[~unpaid], minlength=len(kinds)) == 0)[codes]
+    never_paid &= ~np.array([bool(_MISSED_TYPE.search(plain(x))) for x in kinds])[codes]
     cells.refuse(
         unpaid & ~never_paid & ~unplaced,
         lambda _: (
@@ -162,6 +165,16 @@ def _outside_loops(cells: Cells, reward: list[Any]) -> Rows:
             if not empty.all() and blanks(cells, reward)[empty].all():
                 outside |= empty
     return outside
+
+
+def whole_ids(cells: Cells, column: Any) -> pd.Series | None:
+    """IDs that were saved as 1.0, as 1; or None if there are none, or others such as 1.1."""
+    codes, values = cells.distinct(column)
+    dotted = [x.strip() for x in values if isinstance(x, str) and "." in x]
+    if not dotted or not all(re.fullmatch(r"\d+\.0", text) for text in dotted):
+        return None
+    texts = [as_text(value).removesuffix(".0") for value in values]
+    return pd.Series(pd.array(texts, dtype=str).take(codes), cells.frame.index)
 
 
 def responses(cells: Cells, column: Any, keys: str | None, recode: Any) -> pd.Series | None:

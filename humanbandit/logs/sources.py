@@ -67,6 +67,8 @@ def open_source(
         if _suffix(path) in READERS:
             parts.append(read_other(path, _suffix(path), table, notes))
             numbers.append(parts[-1].index.to_numpy())
+        elif table is not None:
+            raise InputError(f"{path.name} holds just one table. Leave out table.")
         else:
             part, rows = read_delimited(path, is_label)
             parts.append(part)

@@ -100,13 +100,17 @@ class Cells:
     def require(self, wanted: Any, role: str) -> Any:
         if (column := self.find(wanted)) is not None:
             return column
-        top = self.frame.head(10).astype(str).map(column_key)
-        if (below := (top == column_key(wanted)).any(axis=1).to_numpy()).any():
-            self.fail(int(below.argmax()), "this looks like the header. Delete the rows above it.")
+        self.check_header(wanted)
         raise InputError(
             f"{self.name} has no column {wanted!r}.{did_you_mean(wanted, self.frame.columns)} "
             f"Its columns are {listing(self.frame.columns, 30)}. Name the right one as {role}."
         )
+
+    def check_header(self, *wanted: Any) -> None:
+        """Refuse a table with one of these names in its first rows, below a title."""
+        top = self.frame.head(10).astype(str).map(column_key)
+        if (below := top.isin(list(map(column_key, wanted))).any(axis=1).to_numpy()).any():
+            self.fail(int(below.argmax()), "this looks like the header. Delete the rows above it.")
 
     def refuse_in_index(self, role: str) -> None:
         if role in self.frame.index.names and self.find(role) is None:
