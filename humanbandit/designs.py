@@ -39,10 +39,8 @@ def design(
     covariates
         Names of scores, which are drawn with `seed` from a standard normal distribution.
     """
-    n, rng = (
-        whole_number(subjects, "subjects"),
-        np.random.default_rng(whole_number(seed, "seed", 0)),
-    )
+    n = whole_number(subjects, "subjects")
+    rng = np.random.default_rng(whole_number(seed, "seed", 0))
     groups, conditions = _crossed(between, "between"), _crossed(within, "within")
     check_size(n * len(conditions), blocks, trials)
     names = pd.Index([*ROLES, *groups, *conditions, *as_list(covariates)])

@@ -72,10 +72,8 @@ def write_events(
     if not isinstance(fit, Fit):
         raise InputError("The first argument is the result of fit_mle or fit_hierarchical.")
     model, trials = fit.usable_model(model), standardised(trials, fit.task).reset_index(drop=True)
-    units, cells = (
-        pack_trials(trials, fit.task, fit.params.index.names[1:]).units,
-        Cells(trials, "the trials"),
-    )
+    units = pack_trials(trials, fit.task, fit.params.index.names[1:]).units
+    cells = Cells(trials, "the trials")
     params = fit.params.iloc[rows_for(units, fit.params.index, spare=True)]
     shared = trials[["block", "trial", "choice", "reward", "forced"]].join(
         model.regressors(trials, params)

@@ -93,10 +93,8 @@ def simulate(
     if "horizon" in keys:
         arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
     told, _ = by_row_and_arm(None, model.task, "noise_sd", None)
-    deal, table = (
-        _play(model, environment, theta, arrays, rng, told),
-        expanded(keys, blocks, trials),
-    )
+    deal = _play(model, environment, theta, arrays, rng, told)
+    table = expanded(keys, blocks, trials)
     columns = {"forced": np.zeros(len(table), dtype=bool)} | _columns(model.task, arrays, deal)
     for k, name in enumerate(["choice", "reward", "forced", "landscape"][: len(columns)]):
         table.insert(3 + k, name, columns[name])
@@ -142,10 +140,8 @@ class Replay:
     def play(
         self, environment: Environment, theta: Floats, rng: np.random.Generator
     ) -> tuple[TrialArrays, Deal]:
-        real, changed = (
-            self.packed.arrays,
-            ("reward_span", "choice", "position", "reward", "noise_sd"),
-        )
+        real = self.packed.arrays
+        changed = ("reward_span", "choice", "position", "reward", "noise_sd")
         arrays = real._replace(
             scored=np.zeros_like(real.scored), **{x: getattr(real, x).copy() for x in changed}
         )

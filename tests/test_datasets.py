@@ -72,10 +72,8 @@ def test_raw_psychopy_output_gives_the_published_trials(public_data):
 
 
 def test_wus_json_cells_give_the_long_table(public_data):
-    expected, trials = (
-        pd.read_csv(public_data / "wu2020/choices.csv"),
-        hb.datasets.load("wu2020").trials,
-    )
+    expected = pd.read_csv(public_data / "wu2020/choices.csv")
+    trials = hb.datasets.load("wu2020").trials
     assert_frame_equal(trials[expected.columns], expected)
     assert set(trials) - set(expected) == {
         "subject",

@@ -156,10 +156,8 @@ def test_codes_gains_losses_and_usual_names(clean):
 
 
 def test_responses_that_name_a_side(clean):
-    right, other = (
-        np.random.default_rng(0).random(len(clean)) < 0.5,
-        clean["choice"].fillna(1) % 4 + 1,
-    )
+    right = np.random.default_rng(0).random(len(clean)) < 0.5
+    other = clean["choice"].fillna(1) % 4 + 1
     shown = clean["choice"].fillna(1)
     log = clean.assign(
         choice=pd.Series(right * 1.0).mask(clean["choice"].isna()),

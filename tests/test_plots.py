@@ -67,10 +67,8 @@ def test_estimates_are_drawn_on_the_callers_axes(on_grid):
     _, axes = plt.subplots(2, 2)
     assert list(on_grid.plot(axes)) == list(axes.flat)
     assert plt.get_fignums() == [1]
-    rows, (intervals, dots, _) = (
-        on_grid.summary().query("parameter == 'var0'"),
-        axes[0, 1].collections,
-    )
+    rows = on_grid.summary().query("parameter == 'var0'")
+    intervals, dots, _ = axes[0, 1].collections
     assert_allclose(np.array(intervals.get_segments())[..., 0], rows[["lower", "upper"]])
     assert_allclose(dots.get_offsets()[:, 0], rows["estimate"])
     assert axes[0, 1].get_xlabel() == "var0 (points²)"

@@ -128,10 +128,8 @@ def calibrate(
     model, player = model.constrained(*limits), player.constrained(*limits)
     if player.parameter_names != model.parameter_names:
         raise InputError(f"The player needs the parameters {listing(model.parameter_names)}.")
-    seed, repetitions = (
-        whole_number(seed, "seed", least=0),
-        whole_number(repetitions, "repetitions", 20),
-    )
+    seed = whole_number(seed, "seed", least=0)
+    repetitions = whole_number(repetitions, "repetitions", 20)
     check_count(repetitions)
     if options.get("draws", N_DRAWS) < N_DRAWS:
         raise InputError(f"Ranks are among {N_DRAWS} draws. Ask for at least that many.")

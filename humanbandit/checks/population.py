@@ -179,11 +179,9 @@ class Cohort:
     effects: dict[tuple[str, str], float]  # by parameter and term
 
     def draw(self, seed: int | None) -> pd.DataFrame:
-        rng, shape, stable = (
-            np.random.default_rng(seed),
-            self.centres.shape,
-            self.reliability.to_numpy(),
-        )
+        rng = np.random.default_rng(seed)
+        shape = self.centres.shape
+        stable = self.reliability.to_numpy()
         lasting, passing = rng.standard_normal((2, *shape)) @ self.root.T
         z = self.centres + np.sqrt(stable) * lasting[self.subject] + np.sqrt(1 - stable) * passing
         return pd.DataFrame(

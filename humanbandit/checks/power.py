@@ -126,26 +126,20 @@ def power(
         )
     present = as_population(population, formula=formula, effects=effects)
     options = checked_options(method, options) | {"level": confidence_level(level)}
-    seed, repetitions = (
-        whole_number(seed, "seed", least=0),
-        whole_number(repetitions, "repetitions"),
-    )
+    seed = whole_number(seed, "seed", least=0)
+    repetitions = whole_number(repetitions, "repetitions")
     model = player_for(model, options, named_in(present))
     free = model.constrained(options.get("fixed")).parameter_names
     links = {name: link for name, link in (present.links or {}).items() if name in free}
     options = _on_same_scale(options | {"formula": present.formula}, links)
-    designs, pieces, step = (
-        plans(model.task, design, {}, as_tables=True),
-        [],
-        _FITS_IN_A_PIECE[method],
-    )
+    designs = plans(model.task, design, {}, as_tables=True)
+    pieces = []
+    step = _FITS_IN_A_PIECE[method]
     check_count(2 * repetitions * len(designs))
     for number, plan in enumerate(designs):
         for planted, source in ((True, present), (False, replace(present, effects={}))):
-            cohort, labels = (
-                source.on(model, plan.table),
-                varied(designs, plan) | {"planted": planted},
-            )
+            cohort = source.on(model, plan.table)
+            labels = varied(designs, plan) | {"planted": planted}
             if planted and not any(x for (name, _), x in cohort.effects.items() if name in free):
                 raise InputError(
                     "There is no effect to detect. Give one on a free parameter, as in "

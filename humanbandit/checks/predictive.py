@@ -164,10 +164,8 @@ def _check(
             "That is too many numbers to keep. Ask for fewer draws, groups or statistics."
         )
     simulated = {name: np.empty((draws, *x.shape)) for name, x in observed.items()}
-    kernel, seeds = (
-        model.kernel(arrays),
-        np.random.SeedSequence(whole_number(seed, "seed", 0)).spawn(draws),
-    )
+    kernel = model.kernel(arrays)
+    seeds = np.random.SeedSequence(whole_number(seed, "seed", 0)).spawn(draws)
 
     def replicate(k: int) -> None:
         rng = np.random.default_rng(seeds[k])

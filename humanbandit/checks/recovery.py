@@ -89,10 +89,8 @@ def recover(
     # Default ranges keep inside the fitter's bounds. A population's scales do not follow them.
     bounds = None if isinstance(params, hb.Population) else options.get("bounds")
     source = model.constrained(bounds=bounds)
-    seed, repetitions = (
-        whole_number(seed, "seed", least=0),
-        whole_number(repetitions, "repetitions"),
-    )
+    seed = whole_number(seed, "seed", least=0)
+    repetitions = whole_number(repetitions, "repetitions")
     designs = plans(model.task, design, dict(zip(SIZES, (subjects, blocks, trials), strict=True)))
     check_count(repetitions * len(designs))
     if repetitions * sum(plan.sizes.get("subjects", 0) for plan in designs) > MAX_SUBJECTS:

@@ -112,8 +112,6 @@ class Fit(Result):
 
     def _unit(self, subject: Any) -> tuple[int, pd.DataFrame]:
         """The row of `params`, and its trials in order."""
-        row, packed = (
-            self._row(subject),
-            pack_trials(self.trials, self.task, self.params.index.names[1:]),
-        )
+        row = self._row(subject)
+        packed = pack_trials(self.trials, self.task, self.params.index.names[1:])
         return row, self.trials.iloc[packed.order[packed.arrays.unit_of_row == row]]

@@ -195,10 +195,8 @@ def _propose(
             for i in range(len(y)):
                 point[i] = noise.normal[job, k, i]
             _solve_upper(work.root[c], point)
-            kept, width = (
-                math.sqrt(1 - step**2),
-                step * math.sqrt(spread / noise.chi_square[job, k]),
-            )
+            kept = math.sqrt(1 - step**2)
+            width = step * math.sqrt(spread / noise.chi_square[job, k])
             for i in range(len(y)):
                 point[i] = work.centre[c, i] + kept * (y[i] - work.centre[c, i]) + width * point[i]
             log_ratio[job, k] = _log_prior_over_proposal(work, point, work.there) - here

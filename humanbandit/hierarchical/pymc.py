@@ -121,10 +121,8 @@ def _own_effects(hierarchy: Hierarchy, built: pm.Model) -> Any:
         if rows.any():
             built.add_coord(dim, labels[rows].tolist())
             sd = sd[np.flatnonzero(rows)].set(pm.HalfNormal(name, scale[rows], dims=dim))
-    offset, eta = (
-        pm.Normal("offset", dims=("subject", "own_effect")),
-        hierarchy.priors["correlation"],
-    )
+    offset = pm.Normal("offset", dims=("subject", "own_effect"))
+    eta = hierarchy.priors["correlation"]
     for family in np.unique(hierarchy.family):
         if len(members := np.flatnonzero(hierarchy.family == family)) > 1:
             name = "all" if hierarchy.options["correlated"] else labels[members[0]]

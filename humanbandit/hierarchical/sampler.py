@@ -41,12 +41,10 @@ class Sampler:
     def __init__(
         self, hierarchy: Hierarchy, layout: Layout, likelihood: Likelihood, rng: np.random.Generator
     ) -> None:
-        self._hierarchy, self._layout, self._likelihood, self._rng = (
-            hierarchy,
-            layout,
-            likelihood,
-            rng,
-        )
+        self._hierarchy = hierarchy
+        self._layout = layout
+        self._likelihood = likelihood
+        self._rng = rng
         self._angle, self._sweeps = 1.0, list(_SWEEP)
         self._slowest = np.empty(0, dtype=np.int64)
 

@@ -211,11 +211,9 @@ def _keys_in(cell: Any) -> list[str] | None:
 
 def arms_on_sides(cells: Cells, column: Any, sides: Any, missed: Any) -> pd.Series:
     """The arm that each response picked, from the column that `sides` gives for that response."""
-    (codes, values), find, absent = (
-        cells.distinct(column),
-        LabelFinder(sides),
-        LabelFinder(as_list(missed)),
-    )
+    codes, values = cells.distinct(column)
+    find = LabelFinder(sides)
+    absent = LabelFinder(as_list(missed))
     places = [find(value) for value in values]
     known = [
         k is not None or is_blank(x) or absent(x) is not None
@@ -228,10 +226,8 @@ def arms_on_sides(cells: Cells, column: Any, sides: Any, missed: Any) -> pd.Seri
             "Add it to sides, or to missed if it marks a missed trial."
         ),
     )
-    side, arms = (
-        np.array([-1 if k is None else k for k in places])[codes],
-        np.full(len(codes), "", object),
-    )
+    side = np.array([-1 if k is None else k for k in places])[codes]
+    arms = np.full(len(codes), "", object)
     for k, name in enumerate(sides.values()):
         shown = cells.require(name, "sides")
         cells.refuse(

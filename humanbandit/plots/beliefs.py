@@ -62,10 +62,8 @@ def _over_space(
             else:
                 image = ax.scatter(x, y, 90, shown, edgecolors="grey", **style)
                 ax.margins(0.12)
-            earlier, now = (
-                chosen[:row][chosen[:row] >= 0],
-                chosen[row : row + 1][chosen[[row]] >= 0],
-            )
+            earlier = chosen[:row][chosen[:row] >= 0]
+            now = chosen[row : row + 1][chosen[[row]] >= 0]
             past = ax.scatter(x[earlier], y[earlier], 12, "white", edgecolors="black", lw=0.5)
             choice = ax.scatter(
                 x[now], y[now], 60, "none", marker="s", edgecolors=VERMILION, lw=1.6
