@@ -27,7 +27,7 @@ def compare(name: str, source: Path, paths: list[Path]) -> None:
         "humanbandit": lambda: hb.read_trials(source),
         "pandas": lambda: pd.concat([pd.read_csv(path, dtype=DTYPES) for path in paths]),
     }
-    ours, theirs = best_times(jobs, rounds=3).values()
+    ours, theirs = best_times(jobs, rounds=5).values()
     print(f"{name}: {ours:.2f} s, pandas {theirs:.2f} s, {ours / theirs:.2f} times as long")
 
 

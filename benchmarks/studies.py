@@ -36,7 +36,8 @@ for model, theta in [
 
 study = partial(hb.recover, grid, bandit, blocks=9, trials=20, progress=False)
 study(subjects=2)
-one, two = (seconds(partial(study, subjects=4000, n_jobs=n)) for n in (1, 2))
+jobs = {f"{n} cores": partial(study, subjects=4000, n_jobs=n) for n in (1, 2)}
+one, two = best_times(jobs, rounds=2).values()
 print(f"Recovering 4,000: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f}x")
 small = min(seconds(partial(study, subjects=400, n_jobs=1, seed=seed)) for seed in (0, 1))
 print(f"Ten times the participants, on one core: {one / small:.1f}x the time")

@@ -142,8 +142,8 @@ def read_delimited(path: Path, is_text: Callable[[str], bool]) -> tuple[pa.Table
     texts = (column for column in table.columns if quoted and column.type == pa.string())
     if any(pc.any(pc.match_substring_regex(column, "[\r\n]")).as_py() for column in texts):
         _check_quotes(path, content, separator)
-    numbers = np.arange(2, 2 + len(table) + len(skipped))
-    return table, above + (np.setdiff1d(numbers, skipped) if skipped else numbers)
+    numbers = pd.RangeIndex(2, 2 + len(table) + len(skipped))
+    return table, above + (numbers.difference(skipped) if skipped else numbers)
 
 
 def tidied(table: pa.Table, numbers: Any) -> pd.DataFrame:

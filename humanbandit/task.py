@@ -150,9 +150,10 @@ class Task:
 
 
 def labels_at(labels: pd.Index, positions: NDArray[np.int64]) -> Any:
-    if labels.dtype.kind == "i" and (positions < 0).any():
-        labels = labels.astype("Int64")
-    return labels.array.take(positions, allow_fill=True)
+    gaps = bool(positions.min() < 0)
+    return (labels.astype("Int64") if gaps and labels.dtype.kind == "i" else labels).array.take(
+        positions, allow_fill=gaps
+    )
 
 
 def arm_table(arms: Any) -> pd.DataFrame:

@@ -85,7 +85,9 @@ def open_source(
     for path, names in zip(paths, headers, strict=True):
         if len(set(filter(None, names))) < sum(map(bool, names)):
             raise InputError(f"{path.name} has two columns of the same name. Keep one.")
-    index = np.concatenate([k * ROWS_IN_A_FILE + rows for k, rows in enumerate(numbers)])
+    index = np.concatenate(
+        [k * ROWS_IN_A_FILE + np.asarray(rows) for k, rows in enumerate(numbers)]
+    )
     return Cells(_stacked(parts, headers, index), "the logs", tuple(paths)), headers
 
 
