@@ -1,12 +1,13 @@
 """Check the plain arguments that many functions take."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
-from humanbandit.errors import InputError
+from humanbandit.errors import InputError, did_you_mean, listing
 from humanbandit.labels import is_number
 
 
@@ -41,3 +42,13 @@ def worker_count(n_jobs: Any) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all of them.")
     return int(effective_n_jobs(n_jobs))
+
+
+def require_free(given: Iterable[object], names: list[str], where: str) -> None:
+    """Check that everything `given` is among the free parameters' `names`."""
+    for name in given:
+        if name not in names:
+            raise InputError(
+                f"{where} {name!r}, but the free parameters are {listing(names)}."
+                f"{did_you_mean(name, names)}"
+            )

@@ -5,7 +5,6 @@ When the truth is drawn from the prior, its rank among draws from the right post
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -13,11 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from humanbandit import __version__
 from humanbandit.arguments import whole_number
 from humanbandit.checks.pieces import Workers, check_count, seed_for
 from humanbandit.checks.plans import plans
 from humanbandit.checks.refit import checked_options, refit
+from humanbandit.checks.study import Study, study_settings
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError, listing
 from humanbandit.files import PathLike
@@ -27,16 +26,13 @@ from humanbandit.hierarchical.laplace import Draws
 from humanbandit.hierarchical.posterior import GROUP, group_draws
 from humanbandit.models.model import Model
 from humanbandit.simulation import check_players, simulate
-from humanbandit.storage import Result
-from humanbandit.task import Task
 from humanbandit.trials.pack import pack_trials
 
 N_DRAWS = 99  # so that there are 100 ranks
 _FALSE_ALARMS = 0.01  # the chance that a calibrated fitter fails the check
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Calibration(Result):
+class Calibration(Study):
     """Ranks of true values among posterior draws.
 
     Attributes
@@ -44,12 +40,6 @@ class Calibration(Result):
     table
         A row for each repetition and `quantity`, with its `rank` from 0 to 99.
     """
-
-    model: Model | None
-    task: Task
-    table: pd.DataFrame
-    settings: dict[str, Any]
-    version: str = __version__
 
     def counts(self) -> pd.DataFrame:
         """How many ranks fell in each of some equal bins: quantity × the bin's lowest rank."""
@@ -148,15 +138,9 @@ def calibrate(
     pieces = [partial(run, k + 1, seed_for(seed, k)) for k in range(repetitions)]
     study = "calibration", model, player, environment, plan, method, options, repetitions, seed
     table = Workers(n_jobs, client, folder, progress).run(pieces, study)
-    settings = {
-        "model": repr(model),
+    settings = study_settings(model, environment, [plan], method, options, seed) | {
         "player": repr(player),
-        "environment": repr(environment),
-        "designs": [plan.sizes],
-        "method": method,
-        "options": {name: repr(value) for name, value in options.items()},
         "repetitions": repetitions,
-        "seed": seed,
     }
     return Calibration(model, model.task, table, settings)
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from humanbandit.arguments import require_free
 from humanbandit.designs import as_trials
-from humanbandit.errors import InputError, did_you_mean, listing
+from humanbandit.errors import InputError, listing
 from humanbandit.hierarchical.covariates import gather
 from humanbandit.hierarchical.design import Column, Design
 from humanbandit.hierarchical.formula import Formulas, formula_by_parameter, terms_of
@@ -98,11 +99,7 @@ class Population:
         for what in (self.typical, self.sd, self.effects, self.reliability, paired):
             if not isinstance(what, Mapping):
                 raise InputError(f"The population has {what!r}. Give a dict by parameter.")
-            if unknown := [name for name in what if name not in names]:
-                raise InputError(
-                    f"The population names {unknown[0]!r}, but the free parameters are "
-                    f"{listing(names)}.{did_you_mean(unknown[0], names)}"
-                )
+            require_free(what, names, "The population names")
         links = links_in(prior_table(model, np.array([0.0, 1.0]), None)) | dict(self.links or {})
         terms = {k: terms_of(text) for k, text in formula_by_parameter(self.formula, names).items()}
         named = [factor.column for found in terms.values() for term in found for factor in term]

@@ -1,19 +1,19 @@
 """How often a design would detect an effect, and how often it would report one that is absent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from humanbandit import __version__
 from humanbandit.arguments import confidence_level, whole_number
 from humanbandit.checks.pieces import Workers, check_count, seed_for
 from humanbandit.checks.plans import by_design, plans, varied
 from humanbandit.checks.population import Cohort, as_population
 from humanbandit.checks.refit import checked_options, player_for, refit
+from humanbandit.checks.study import Study, study_settings
 from humanbandit.checks.truths import named_in
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
@@ -22,14 +22,11 @@ from humanbandit.hierarchical.formula import Formulas
 from humanbandit.hierarchical.priors import Link, Prior
 from humanbandit.models.model import Model
 from humanbandit.simulation import check_players, simulate
-from humanbandit.storage import Result
-from humanbandit.task import Task
 
 _FITS_IN_A_PIECE = {"laplace": 5, "mcmc": 1}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Power(Result):
+class Power(Study):
     """Simulated experiments, with the effects and without.
 
     Attributes
@@ -37,12 +34,6 @@ class Power(Result):
     table
         A row for each experiment and term. `planted` says whether the experiment had the effects.
     """
-
-    model: Model | None
-    task: Task
-    table: pd.DataFrame
-    settings: dict[str, Any]
-    version: str = __version__
 
     def summary(self) -> pd.DataFrame:
         """A row for each design and term. Each `error` is a Monte Carlo standard error.
@@ -152,16 +143,10 @@ def power(
             pieces += [partial(run, seeds[k : k + step]) for k in range(0, repetitions, step)]
     study = "power", model, environment, present, designs, method, options, repetitions, seed
     table = Workers(n_jobs, client, folder, progress).run(pieces, study)
-    settings = {
-        "model": repr(model),
-        "environment": repr(environment),
+    settings = study_settings(model, environment, designs, method, options, seed) | {
         "population": repr(present),
-        "designs": [plan.sizes for plan in designs],
-        "method": method,
-        "options": {name: repr(value) for name, value in options.items()},
         "level": options["level"],
         "repetitions": repetitions,
-        "seed": seed,
         "scales": _scales(present.on(model, designs[0].table), present.typical),
     }
     return Power(model, model.task, table, settings)

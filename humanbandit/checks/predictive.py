@@ -22,11 +22,9 @@ from humanbandit.labels import as_list, naming
 from humanbandit.models.model import Model
 from humanbandit.models.tables import rows_for
 from humanbandit.simulation import Replay, check_players
-from humanbandit.task import by_arm
 from humanbandit.trials.cells import Cells, combine, first_rows
 from humanbandit.trials.pack import pack_trials
-from humanbandit.trials.settings import mean_columns
-from humanbandit.trials.table import standardised
+from humanbandit.trials.settings import mean_columns, named_means
 
 MAX_NUMBERS = 100_000_000  # draws × groups × bins
 _BATCH_PROBABILITIES = 10_000_000
@@ -68,7 +66,7 @@ def posterior_predictive(
         raise InputError("The first argument is the result of fit_mle or fit_hierarchical.")
     _check_names(options)
     model, notes = fit.usable_model(model), []
-    trials = standardised(fit.trials if trials is None else _frame(trials), model.task)
+    trials = fit.trials if trials is None else _frame(trials)
     conditions = fit.params.index.names[1:]
     packed = pack_trials(trials, model.task, conditions)
     rows = rows_for(packed.units, fit.params.index, spare=True)
@@ -102,7 +100,6 @@ def prior_predictive(model: Model, trials: pd.DataFrame, **options: Any) -> Pred
     hierarchy = build(
         model.constrained(*limits) if isinstance(model, Model) else model, trials, **structure
     )
-    trials = standardised(trials, model.task)
     source = _Source(
         "prior",
         lambda rng: hierarchy.natural(hierarchy.from_prior(rng)[2]),
@@ -218,13 +215,9 @@ def _truth(replay: Replay, means: Any, environment: Environment | None) -> Deal 
                 "trials with a landscape column that names them."
             )
         return None
-    names = by_arm(means, task.labels, "means") if isinstance(means, Mapping) else as_list(means)
-    if len(names) != len(task.arms):
-        raise InputError(
-            f"means names {len(names)} columns. Give one for each of {len(task.arms)} arms."
-        )
     cells = Cells(replay.table, "the trials")
-    table = np.column_stack([cells.numbers(cells.require(name, "means")) for name in names])
+    names = named_means(cells, means, task.labels).values()
+    table = np.column_stack([cells.numbers(name) for name in names])
     return Deal(table, replay.packed.order, np.zeros(len(names)))
 
 

@@ -1,21 +1,16 @@
 """The result of a recovery study."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from humanbandit import __version__
 from humanbandit.checks.plans import SIZES, by_design
+from humanbandit.checks.study import Study
 from humanbandit.errors import InputError, counted, listing
-from humanbandit.models.model import Model
-from humanbandit.storage import Result
-from humanbandit.task import Task
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Recovery(Result):
+class Recovery(Study):
     """True and recovered parameters.
 
     Attributes
@@ -24,12 +19,6 @@ class Recovery(Result):
         A row for each participant and parameter: `true`, `estimate`, `lower`, `upper`, `at_bound`
         and any `problem` with the fit. It starts with any sizes and repetitions that vary.
     """
-
-    model: Model | None
-    task: Task
-    table: pd.DataFrame
-    settings: dict[str, Any]
-    version: str = __version__
 
     def summary(self) -> pd.DataFrame:
         """A row for each design and parameter. Errors are in natural units.

@@ -14,6 +14,7 @@ from humanbandit.checks.pieces import Workers, check_count, seed_for
 from humanbandit.checks.plans import SIZES, Plan, plans, varied
 from humanbandit.checks.recovered import Recovery
 from humanbandit.checks.refit import checked_options, player_for, refit
+from humanbandit.checks.study import study_settings
 from humanbandit.checks.truths import named_in, truths
 from humanbandit.designs import check_size
 from humanbandit.environments import Environment
@@ -118,14 +119,8 @@ def recover(
             work += len(batches) * _BATCH_WORK * (1 if method == "mle" else 40)
     study = "recovery", model, environment, drawn, designs, method, options, seed
     table = Workers(n_jobs, client, folder, progress).run(pieces, study, work)
-    settings = {
-        "model": repr(model),
-        "environment": repr(environment),
-        "designs": [plan.sizes for plan in designs],
-        "method": method,
-        "options": {name: repr(value) for name, value in options.items()},
+    settings = study_settings(model, environment, designs, method, options, seed) | {
         "level": options["level"],
-        "seed": seed,
         **model.labelling(),
     }
     return Recovery(model, model.task, table, settings)

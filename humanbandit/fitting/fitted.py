@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from humanbandit.engine.loop import Floats
-from humanbandit.errors import InputError, listing
+from humanbandit.errors import InputError, counted, listing
 from humanbandit.labels import as_list, as_text, describe_unit
 from humanbandit.models.model import Model
 from humanbandit.storage import Result
@@ -25,6 +25,11 @@ class Fit(Result):
     estimates: pd.DataFrame
     settings: dict[str, Any]
     version: str
+
+    @property
+    def who(self) -> str:
+        """As in '12 participants'."""
+        return counted(self.params.index.unique("subject").size, "participant")
 
     def draws(self) -> Floats:
         """Draw × row of `params` × parameter, in natural units."""

@@ -20,7 +20,7 @@ from humanbandit.fitting.space import Space
 from humanbandit.labels import as_list
 from humanbandit.models.model import Bounds, Model
 from humanbandit.models.parameters import UNITS
-from humanbandit.models.tables import long_table
+from humanbandit.models.tables import check_conditions, long_table
 from humanbandit.progress import progress_bar
 from humanbandit.trials.pack import PackedTrials, pack_trials
 from humanbandit.trials.table import used_trials
@@ -83,8 +83,7 @@ def fit_mle(
     level, threads = None if level is None else confidence_level(level), worker_count(n_jobs)
 
     packed = pack_trials(trials, model.task, as_list(by))
-    if taken := {*model.parameter_names, *_STATS}.intersection(packed.units.names):
-        raise InputError(f"The results have their own {taken.pop()} column. Rename that condition.")
+    check_conditions(packed.units, [*_STATS, *model.parameter_names])
     space = Space.of(model, packed.reward_range)
     objective = Objective(model.kernel(packed.arrays), Priors(priors, space))
     problems = _problems(model, packed)

@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from humanbandit.arguments import require_free
 from humanbandit.engine.loop import Floats, Integers
-from humanbandit.errors import InputError, did_you_mean, listing
+from humanbandit.errors import InputError, listing
 from humanbandit.fitting.space import Space
 
 PriorSpec = Mapping[str, Any] | Literal["default"] | None
@@ -26,11 +27,7 @@ class Priors:
         self._priors: dict[int, Any] = {}
         support = np.repeat([[-math.inf], [math.inf]], len(names), axis=1)
         for name, prior in (given or {}).items():
-            if name not in names:
-                raise InputError(
-                    f"There is a prior for {name!r}, but the free parameters are "
-                    f"{listing(names)}.{did_you_mean(name, names)}"
-                )
+            require_free([name], names, "There is a prior for")
             self._priors[names.index(name)] = prior
             support[:, names.index(name)] = _support(name, prior, space)
         self.space = space.within(support)

@@ -102,9 +102,8 @@ class MLEFit(Fit):
     def __repr__(self) -> str:
         stats, fitted = self.stats, self.stats["problem"] == ""
         method = "Maximum a posteriori" if self.settings["priors"] else "Maximum-likelihood"
-        who = counted(stats.index.unique("subject").size, "participant")
         conditions = f", by {listing(stats.index.names[1:])}" if stats.index.nlevels > 1 else ""
-        lines = [f"{method} fit to {who}{conditions}", self.settings["model"]]
+        lines = [f"{method} fit to {self.who}{conditions}", self.settings["model"]]
         if fitted.any() and self.params.columns.size:
             lines += ["", self.overview().to_string(float_format="{:.4g}".format), ""]
         return "\n".join([*lines, *self.diagnostics])

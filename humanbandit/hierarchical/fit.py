@@ -27,7 +27,7 @@ from humanbandit.hierarchical.summaries import describe_draws
 from humanbandit.hierarchical.verdict import MAX_PARTICIPANT_R_HAT, Judge, Verdict
 from humanbandit.labels import naming
 from humanbandit.models.model import Bounds, Model
-from humanbandit.models.tables import long_table
+from humanbandit.models.tables import check_conditions, long_table
 from humanbandit.progress import progress_bar
 from humanbandit.trials.table import used_trials
 
@@ -121,7 +121,7 @@ def fit_hierarchical(
         correlated=correlated,
         priors=priors,
     )
-    _require_free_names(hierarchy)
+    check_conditions(hierarchy.packed.units, [*_COLUMNS, *hierarchy.model.parameter_names])
     if chains * draws * (hierarchy.fixed[..., 0].size + len(hierarchy.own) ** 2) > MAX_NUMBERS:
         raise InputError(f"{chains * draws:,} draws would take over 2 GB. Ask for fewer draws.")
 
@@ -149,13 +149,6 @@ def fit_hierarchical(
     if not fit.converged:
         announce(" ".join(fit.diagnostics))
     return fit
-
-
-def _require_free_names(hierarchy: Hierarchy) -> None:
-    """Conditions become columns of the result's tables. Say so before the wait, not after it."""
-    for name in hierarchy.packed.units.names[1:]:
-        if name in (*_COLUMNS, *hierarchy.model.parameter_names):
-            raise InputError(f"The results have their own {name} column. Rename that condition.")
 
 
 def _labelled(

@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from humanbandit.errors import InputError, did_you_mean, listing
+from humanbandit.arguments import require_free
+from humanbandit.errors import InputError, listing
 
 Formulas = str | Sequence[str] | Mapping[str, str]
 
@@ -35,11 +36,7 @@ def formula_by_parameter(formula: Formulas, names: list[str]) -> dict[str, str]:
             raise InputError(f'formula is {text!r}. Give text, such as "1 + group".')
         left, _, right = text.rpartition("~")
         for name in re.split(r"\s*[+,]\s*", left.strip(" ~")):
-            if name and name not in names:
-                raise InputError(
-                    f"There is a formula for {name!r}, but the free parameters are "
-                    f"{listing(names)}.{did_you_mean(name, names)}"
-                )
+            require_free([name] if name else [], names, "There is a formula for")
             if name in given:
                 raise InputError(f"There are two formulas for {name or 'everything'}. Keep one.")
             given[name] = right.strip()

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from humanbandit.arguments import require_free
 from humanbandit.engine.loop import Floats, Integers
-from humanbandit.errors import InputError, did_you_mean, listing
+from humanbandit.errors import InputError
 from humanbandit.hierarchical.covariance import Covariance
 from humanbandit.hierarchical.covariates import Covariates, Participants, gather
 from humanbandit.hierarchical.design import Column, Design
@@ -136,11 +137,7 @@ def build(
     if not {random_slopes, correlated} <= {True, False}:
         raise InputError("random_slopes and correlated are each True or False.")
     names, shared = model.parameter_names, as_list(shared)
-    if unknown := [name for name in shared if name not in names]:
-        raise InputError(
-            f"shared names {unknown[0]!r}, but the free parameters are {listing(names)}."
-            f"{did_you_mean(unknown[0], names)}"
-        )
+    require_free(shared, names, "shared names")
     if set(shared) == set(names):
         raise InputError("No parameter is left to differ between participants. Free one.")
     formulas = formula_by_parameter(formula, names)

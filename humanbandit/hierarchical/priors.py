@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
+from humanbandit.arguments import require_free
 from humanbandit.engine.loop import Floats
-from humanbandit.errors import InputError, did_you_mean, listing
+from humanbandit.errors import InputError
 from humanbandit.fitting.space import Scale
 from humanbandit.labels import is_number
 from humanbandit.models.model import Model
@@ -105,11 +106,7 @@ def prior_table(
         raise InputError('priors is a dict, such as {"lam": Prior(mean=(0.5, 1.5), sd=1)}.')
     given, names = dict(given or {}), model.parameter_names
     eta = _positive(given.pop("correlation", LKJ_ETA), "The LKJ prior on correlation")
-    if unknown := [name for name in given if name not in names]:
-        raise InputError(
-            f"There is a prior for {unknown[0]!r}, but the free parameters are "
-            f"{listing(names)}.{did_you_mean(unknown[0], names)}"
-        )
+    require_free(given, names, "There is a prior for")
     scale, rows = Scale.of(model, reward_range[None]), []
     for parameter, offset, size in zip(model.parameters, *scale.offset, *scale.size, strict=True):
         prior = given.get(parameter.name, Prior())

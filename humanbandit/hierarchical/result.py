@@ -156,10 +156,13 @@ class HierarchicalFit(Fit):
         return pd.DataFrame(rows, ["typical", "lower", "upper", "-1 sd", "+1 sd"]).T
 
     def __repr__(self) -> str:
-        who = counted(self.params.index.unique("subject").size, "participant")
         method = {"mcmc": "MCMC", "laplace": "Laplace approximation"}[self.settings["method"]]
         style = {"float_format": "{:.4g}".format}
-        lines = [f"Hierarchical fit to {who} ({method})", self.settings["model"], *self.diagnostics]
+        lines = [
+            f"Hierarchical fit to {self.who} ({method})",
+            self.settings["model"],
+            *self.diagnostics,
+        ]
         lines += ["", self.overview().to_string(**style)]
         if len(effects := self.effect_table):
             shown = ["parameter", "term", "baseline", "change", "change_lower", "change_upper"]

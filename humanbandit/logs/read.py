@@ -14,11 +14,12 @@ from humanbandit.labels import as_list, as_text
 from humanbandit.logs import names, reshape
 from humanbandit.logs.formats import Notes
 from humanbandit.logs.sources import Source, named_in_files, open_source
-from humanbandit.task import arm_table, by_arm
+from humanbandit.task import arm_table
+from humanbandit.trials.blocks import places_in_runs
 from humanbandit.trials.cells import ROWS_IN_A_FILE, Cells, combine
 from humanbandit.trials.describe import facts
 from humanbandit.trials.parse import ROLES, ParsedTrials, parse_trials
-from humanbandit.trials.settings import mean_column
+from humanbandit.trials.settings import named_means
 from humanbandit.trials.table import trials_table
 
 Names = str | Sequence[str] | None
@@ -166,17 +167,15 @@ def read_log(source: Source, arms: Any = None, **options: Any) -> Log:
     )
     parsed = parse_trials(cells, None if arms is None else arm_table(arms), roles, get("missed"))
     if n_forced:
-        place = np.arange(len(parsed.order)) - parsed.block_starts[:-1].repeat(
-            np.diff(parsed.block_starts)
-        )
-        parsed.forced[parsed.order], words["forced"] = place < n_forced, f"the first {n_forced}"
+        parsed.forced[parsed.order] = places_in_runs(parsed.block_starts) < n_forced
+        words["forced"] = f"the first {n_forced}"
     _check_passed_over(cells, parsed, given, used, notes)
 
     trials = trials_table(cells, parsed).drop(columns=[_CHOICE, _REWARD], errors="ignore")
     if get("sides") is None and len(roles["choice"]) == 1 and not roles["offered"]:
         names.check_sides(cells, trials["choice"])
     if (means := get("means")) is not None:
-        columns = _mean_columns(cells, means, parsed.arms.index.tolist())
+        columns = named_means(cells, means, parsed.arms.index.tolist())
         trials = trials.assign(**{k: cells.numbers(name) for k, name in columns.items()})
         used, words["means"] = [*used, *columns.values()], listing(columns.values())
     if cells.files or is_wide:
@@ -354,12 +353,3 @@ def _check_passed_over(
                 "if it is true on those, or forced=0 if no trial is forced."
             )
         notes.append(f"{name} was not taken as the flag for forced trials.")
-
-
-def _mean_columns(cells: Cells, means: Any, labels: list[Any]) -> dict[str, Any]:
-    columns = by_arm(means, labels, "means") if isinstance(means, Mapping) else as_list(means)
-    if len(columns) != len(labels):
-        raise InputError(
-            f"means names {len(columns)} columns, for the arms {listing(labels)}. Give each one."
-        )
-    return {mean_column(k): cells.require(x, "means") for k, x in zip(labels, columns, strict=True)}

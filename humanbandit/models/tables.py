@@ -78,6 +78,13 @@ def rows_for(units: pd.Index, index: pd.Index, spare: bool = False) -> Any:
     return rows
 
 
+def check_conditions(units: pd.Index, columns: Sequence[str]) -> None:
+    """Conditions become columns of a result's tables. Say so before the wait, not after it."""
+    for name in units.names[1:]:
+        if name in columns:
+            raise InputError(f"The results have their own {name} column. Rename that condition.")
+
+
 def long_table(units: pd.Index, names: list[str], columns: Mapping[str, Any]) -> pd.DataFrame:
     """A row for each unit and parameter, from arrays of unit × parameter."""
     table = units.repeat(len(names)).to_frame(index=False)

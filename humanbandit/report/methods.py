@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from humanbandit.errors import counted, listing
+from humanbandit.errors import listing
 from humanbandit.models.catalog import name_of
 
 _MODELS = {
@@ -27,9 +27,8 @@ _REFERENCES = {
 
 def methods(fit: Any, model: Any, checks: list[Any]) -> tuple[str, list[str]]:
     settings, name = fit.settings, _MODELS.get(name_of(model) or "", "a model of our own")
-    who = counted(fit.params.index.unique("subject").size, "participant")
     sentences = [
-        f"We fitted {name} to the choices of {who}, with humanbandit {fit.version} and seed "
+        f"We fitted {name} to the choices of {fit.who}, with humanbandit {fit.version} and seed "
         f"{settings['seed']}. The model was {settings['model']}.",
         *(f"{k} was bounded by {low:g} and {high:g}." for k, (low, high) in model.bounds.items()),
         *(_hierarchical(fit) if "method" in settings else _individual(fit)),

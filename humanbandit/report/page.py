@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from humanbandit.checks.predictive import posterior_predictive
 from humanbandit.environments import Environment
-from humanbandit.errors import InputError, counted
+from humanbandit.errors import InputError
 from humanbandit.files import PathLike, replacing
 from humanbandit.fitting.fitted import Fit
 from humanbandit.models.model import Model
@@ -66,7 +66,7 @@ def write_report(
     paragraph, references = methods(fit, model, checks)
     cells = Cells(fit.trials, "")
     content = {
-        "title": title or f"{type(model).__name__} fitted to {_participants(fit)}",
+        "title": title or f"{type(model).__name__} fitted to {fit.who}",
         "model": fit.settings["model"],
         "cautions": fit.cautions(),
         "read": read or facts(cells, parse_trials(cells, fit.task.arms), rows=False),
@@ -105,10 +105,6 @@ def write_report(
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     with replacing(path) as temporary:
         temporary.write_text(templates.get_template("page.html").render(content), "utf-8")
-
-
-def _participants(fit: Fit) -> str:
-    return counted(fit.params.index.unique("subject").size, "participant")
 
 
 def _height(fit: Fit) -> float:

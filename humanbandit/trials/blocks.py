@@ -16,6 +16,11 @@ def run_starts(codes: Codes) -> Codes:
     return np.flatnonzero(np.r_[True, codes[1:] != codes[:-1], True])
 
 
+def places_in_runs(starts: Codes) -> Codes:
+    """Each row's position in its run, from 0, given `run_starts`."""
+    return np.arange(starts[-1]) - starts[:-1].repeat(np.diff(starts))
+
+
 def block_codes(cells: Cells, column: Any, subjects: Codes) -> Codes:
     """Codes for a column of block labels. A slip of typing in one would split its block."""
     codes, labels = cells.labels(column)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from humanbandit.errors import InputError
 from humanbandit.task import Task
-from humanbandit.trials.blocks import run_starts
+from humanbandit.trials.blocks import places_in_runs, run_starts
 from humanbandit.trials.cells import Cells, Codes, combine, first_rows
 from humanbandit.trials.parse import ParsedTrials, parse_trials
 from humanbandit.trials.settings import block_priors, carrying_on, chosen_noise, mean_columns
@@ -48,7 +48,7 @@ class TrialArrays(NamedTuple):
     @property
     def position_in_block(self) -> Codes:
         """Of each row, from 0."""
-        return np.arange(len(self.choice)) - self.block_rows[:-1].repeat(np.diff(self.block_rows))
+        return places_in_runs(self.block_rows)
 
     @property
     def longest_run(self) -> int:

@@ -1,15 +1,15 @@
 """Look up a task's settings in the trials, where they name columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from humanbandit.errors import InputError
-from humanbandit.labels import as_text
-from humanbandit.task import Task
+from humanbandit.errors import InputError, listing
+from humanbandit.labels import as_list, as_text
+from humanbandit.task import Task, by_arm
 from humanbandit.trials.blocks import run_starts
 from humanbandit.trials.cells import Cells, Codes
 
@@ -26,6 +26,16 @@ def mean_columns(trials: pd.DataFrame, labels: Iterable[object]) -> list[str]:
     """The columns of the arms' true means, if the trials have them all."""
     names = [mean_column(label) for label in labels]
     return names if set(names) <= set(trials.columns) else []
+
+
+def named_means(cells: Cells, means: Any, labels: list[Any]) -> dict[str, Any]:
+    """The column that `means` gives for each arm, by its standard name."""
+    columns = by_arm(means, labels, "means") if isinstance(means, Mapping) else as_list(means)
+    if len(columns) != len(labels):
+        raise InputError(
+            f"means names {len(columns)} columns, for the arms {listing(labels)}. Give each one."
+        )
+    return {mean_column(k): cells.require(x, "means") for k, x in zip(labels, columns, strict=True)}
 
 
 def chosen_noise(
