@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from humanbandit.checks.predictive import prior_predictive as prior_predictive
     from humanbandit.checks.recovered import Recovery as Recovery
     from humanbandit.checks.recovery import recover as recover
+    from humanbandit.comparison.compared import Comparison as Comparison
+    from humanbandit.comparison.confusion import ModelRecovery as ModelRecovery
+    from humanbandit.comparison.confusion import recover_models as recover_models
+    from humanbandit.comparison.held_out import HeldOut as HeldOut
+    from humanbandit.comparison.scores import compare as compare
+    from humanbandit.comparison.selection import random_effects as random_effects
+    from humanbandit.comparison.validation import cross_validate as cross_validate
     from humanbandit.designs import design as design
     from humanbandit.engine.dual import normal_quantile as normal_quantile
     from humanbandit.environments import BernoulliBandit as BernoulliBandit
@@ -35,13 +42,25 @@ if TYPE_CHECKING:
     from humanbandit.hierarchical.pymc import pymc_model as pymc_model
     from humanbandit.hierarchical.result import HierarchicalFit as HierarchicalFit
     from humanbandit.logs.read import read_trials as read_trials
+    from humanbandit.models.baselines import UCB1 as UCB1
+    from humanbandit.models.baselines import EpsilonGreedy as EpsilonGreedy
+    from humanbandit.models.baselines import ThompsonSampling as ThompsonSampling
     from humanbandit.models.delta import SOFTMAX as SOFTMAX
     from humanbandit.models.delta import DeltaRule as DeltaRule
+    from humanbandit.models.exp3 import Exp3 as Exp3
+    from humanbandit.models.heuristics import BiasedRandom as BiasedRandom
+    from humanbandit.models.heuristics import ChoiceKernel as ChoiceKernel
+    from humanbandit.models.heuristics import WinStayLoseShift as WinStayLoseShift
     from humanbandit.models.model import Model as Model
     from humanbandit.models.parameters import Parameter as Parameter
     from humanbandit.models.parts import Learner as Learner
     from humanbandit.models.parts import Rule as Rule
     from humanbandit.models.parts import State as State
+    from humanbandit.models.probit import Probit as Probit
+    from humanbandit.models.restless import RestlessKalman as RestlessKalman
+    from humanbandit.models.ucb import GPUCB as GPUCB
+    from humanbandit.models.ucb import MeanTracker as MeanTracker
+    from humanbandit.models.ucl import UCL as UCL
     from humanbandit.models.ucl import SoftmaxUCL as SoftmaxUCL
     from humanbandit.report.page import write_report as write_report
     from humanbandit.simulation import simulate as simulate
@@ -52,30 +71,47 @@ if TYPE_CHECKING:
 # Names load on first use, so that `humanbandit --help` waits for no numerical library.
 _HOMES = {
     "BernoulliBandit": "environments",
+    "BiasedRandom": "models.heuristics",
     "Calibration": "checks.calibration",
+    "ChoiceKernel": "models.heuristics",
+    "Comparison": "comparison.compared",
     "DeltaRule": "models.delta",
+    "EpsilonGreedy": "models.baselines",
+    "Exp3": "models.exp3",
     "FitWarning": "errors",
+    "GPUCB": "models.ucb",
     "GaussianBandit": "environments",
     "GaussianProcessBandit": "environments",
+    "HeldOut": "comparison.held_out",
     "HierarchicalFit": "hierarchical.result",
     "InputError": "errors",
     "Learner": "models.parts",
     "MLEFit": "fitting.result",
+    "MeanTracker": "models.ucb",
     "Model": "models.model",
+    "ModelRecovery": "comparison.confusion",
     "Parameter": "models.parameters",
     "PayoffTable": "environments",
     "Population": "checks.population",
     "Power": "checks.power",
     "Predictive": "checks.predicted",
     "Prior": "hierarchical.priors",
+    "Probit": "models.probit",
     "Recovery": "checks.recovered",
     "RestlessBandit": "environments",
+    "RestlessKalman": "models.restless",
     "Rule": "models.parts",
     "SOFTMAX": "models.delta",
     "SoftmaxUCL": "models.ucl",
     "State": "models.parts",
     "Task": "task",
+    "ThompsonSampling": "models.baselines",
+    "UCB1": "models.baselines",
+    "UCL": "models.ucl",
+    "WinStayLoseShift": "models.heuristics",
     "calibrate": "checks.calibration",
+    "compare": "comparison.scores",
+    "cross_validate": "comparison.validation",
     "design": "designs",
     "fit_hierarchical": "hierarchical.fit",
     "fit_mle": "fitting.mle",
@@ -87,8 +123,10 @@ _HOMES = {
     "power": "checks.power",
     "prior_predictive": "checks.predictive",
     "pymc_model": "hierarchical.pymc",
+    "random_effects": "comparison.selection",
     "read_trials": "logs.read",
     "recover": "checks.recovery",
+    "recover_models": "comparison.confusion",
     "simulate": "simulation",
     "write_events": "events",
     "write_report": "report.page",

@@ -36,6 +36,12 @@ def confidence_level(level: Any) -> float:
     return float(level)
 
 
+def one_of(value: Any, known: Iterable[Any], what: str) -> Any:
+    if value not in list(known):
+        raise InputError(f"{what} is {value!r}. Give one of {listing(known, 30)}.")
+    return value
+
+
 def worker_count(n_jobs: Any) -> int:
     from joblib import effective_n_jobs  # slow to import, and reading a log needs none
 

@@ -4,12 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from humanbandit.correlations import kernel_named, require_valid
 from humanbandit.errors import InputError, listing
 from humanbandit.labels import as_text, is_number
 from humanbandit.task import Task, by_arm
@@ -27,6 +28,7 @@ class Deal(NamedTuple):
     noise_sd: Floats  # by arm, or landscape × arm
     outcomes: Floats = np.empty(0)  # if any: what is paid for a draw below 0, and above
     labels: Any = None  # by row: the landscape's name, if the user gave it
+    react: Any = None  # an adversary's step, which fills each row of `means` as it is played
 
     def expected(self, means: Floats) -> Floats:
         """The mean reward of arms with those entries of `means`."""
@@ -153,14 +155,14 @@ class GaussianProcessBandit(Environment):
     """A new landscape over the task's coordinates for every block.
 
     The arms' means are normal around `mean`, with covariance `variance`·exp(−d/`lam`) at a distance
-    d, or `variance`·exp(−d²/(2·`lam`²)) with `kernel="squared_exponential"`. On arms without
-    coordinates they are independent. `noise_sd` is as in `GaussianBandit`.
+    d, or with another `kernel`, as a model's prior has. The task's own `correlation` replaces the
+    kernel, and arms with neither are independent. `noise_sd` is as in `GaussianBandit`.
     """
 
     mean: float = 50.0
     variance: float = 100.0
     lam: float = 4.0
-    kernel: Literal["exponential", "squared_exponential"] = "exponential"
+    kernel: str = "exponential"
     noise_sd: Any = 1.0
 
     def __post_init__(self) -> None:
@@ -168,15 +170,16 @@ class GaussianProcessBandit(Environment):
         _number(self.variance, "variance", least=0)
         _number(self.lam, "lam", least=0)
         _checked_noise(self.noise_sd)
-        if self.kernel not in (kernels := ("exponential", "squared_exponential")):
-            raise InputError(f"kernel is {self.kernel!r}. Give one of {listing(kernels)}.")
+        kernel_named(self.kernel)
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
-        means = _standard_normal(len(trials.horizon), task, rng)
-        if task.has_coordinates and self.lam > 0:
-            gaps = task.distance / self.lam
-            correlation = np.exp(-gaps if self.kernel == "exponential" else -(gaps**2) / 2)
-            correlation[np.diag_indices_from(gaps)] += 1e-9  # smooth ones are nearly singular
+        means = standard_normal(len(trials.horizon), task, rng)
+        correlation = task.correlation
+        if not correlation.size and task.has_distances and self.lam > 0:
+            require_valid(self.kernel, task)
+            correlation = kernel_named(self.kernel)(task.distance / self.lam)
+        if correlation.size:
+            correlation = correlation + 1e-9 * np.eye(len(correlation))  # some are nearly singular
             means = means @ np.linalg.cholesky(correlation).T
         block = np.arange(len(means)).repeat(np.diff(trials.block_rows))
         means = self.mean + math.sqrt(self.variance) * means
@@ -207,7 +210,7 @@ class RestlessBandit(Environment):
             raise InputError(f"decay is {self.decay}. Give a number from 0 to 1.")
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
-        steps, starts = _standard_normal(len(trials.choice), task, rng), trials.block_rows[:-1]
+        steps, starts = standard_normal(len(trials.choice), task, rng), trials.block_rows[:-1]
         steps[starts] *= (1 - self.decay**2) ** -0.5 if self.decay < 1 else 0
         lengths = np.diff(trials.block_rows)
         for t in range(1, lengths.max()):
@@ -294,7 +297,7 @@ def _dealt(
     return dealt, names.to_flat_index().array.take(dealt)
 
 
-def _standard_normal(rows: int, task: Task, rng: np.random.Generator) -> Floats:
+def standard_normal(rows: int, task: Task, rng: np.random.Generator) -> Floats:
     if rows * len(task.arms) > MAX_MEANS:
         raise InputError(f"That takes over {MAX_MEANS:,} means. Simulate fewer people at a time.")
     return rng.standard_normal((rows, len(task.arms)))

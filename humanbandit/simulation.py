@@ -10,15 +10,15 @@ import pandas as pd
 from humanbandit.arguments import whole_number
 from humanbandit.designs import as_trials, check_size, expanded, numbered
 from humanbandit.engine.loop import Floats, World
-from humanbandit.environments import Deal, Environment
+from humanbandit.environments import Deal, Environment, standard_normal
 from humanbandit.errors import InputError
 from humanbandit.models.model import Model
 from humanbandit.models.tables import Theta, rows_for
 from humanbandit.task import Task
 from humanbandit.trials.cells import Cells
 from humanbandit.trials.choices import MISSED
-from humanbandit.trials.pack import PackedTrials, TrialArrays, pack_trials, reward_span
-from humanbandit.trials.settings import block_priors, by_row_and_arm, mean_columns
+from humanbandit.trials.pack import PackedTrials, TrialArrays, pack_trials, reward_scale
+from humanbandit.trials.settings import block_priors, by_row_and_arm, losses, mean_columns
 from humanbandit.trials.table import standardised
 
 
@@ -73,9 +73,9 @@ def simulate(
         rows = np.zeros(len(found), int) if units is None else rows_for(found, units)
         played, deal = replay.play(environment, theta[rows], rng)
         table = replay.table_with(_columns(model.task, played, deal))
-        return table.drop(
-            columns=mean_columns(table, model.task.labels)
-        )  # they were another bandit's
+        # These columns described another bandit's rewards.
+        _, parts = losses(Cells(replay.table, "the design"), replay.table["reward"].to_numpy())
+        return table.drop(columns=[*mean_columns(table, model.task.labels), *parts])
 
     if units is not None and subjects not in (None, units.unique("subject").size):
         raise InputError("The parameter table already lists the participants. Leave out subjects.")
@@ -89,7 +89,7 @@ def simulate(
         raise InputError(
             f"The simulated trials have their own {taken.pop()}. Rename that condition."
         )
-    arrays = _blank_trials(model.task, len(units), blocks, trials)
+    arrays = _blank_trials(model.task, environment, len(units), blocks, trials)
     if "horizon" in keys:
         arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
     told, _ = by_row_and_arm(None, model.task, "noise_sd", None)
@@ -99,6 +99,11 @@ def simulate(
     for k, name in enumerate(["choice", "reward", "forced", "landscape"][: len(columns)]):
         table.insert(3 + k, name, columns[name])
     return table
+
+
+def range_of(task: Task, environment: Environment) -> tuple[float, float]:
+    """The reward scale of simulated players."""
+    return task.reward_range or environment.reward_range(task)
 
 
 def check_players(model: Any, environment: Any) -> None:
@@ -141,9 +146,14 @@ class Replay:
         self, environment: Environment, theta: Floats, rng: np.random.Generator
     ) -> tuple[TrialArrays, Deal]:
         real = self.packed.arrays
-        changed = ("reward_span", "choice", "position", "reward", "noise_sd")
+        # Real participants keep their own reward scale, which their fits may rest on.
+        ranges = self.packed.reward_range
+        known = ranges[:, 1:] > ranges[:, :1]
         arrays = real._replace(
-            scored=np.zeros_like(real.scored), **{x: getattr(real, x).copy() for x in changed}
+            scored=np.zeros_like(real.scored),
+            loss=np.empty(0),
+            **reward_scale(np.where(known, ranges, range_of(self.model.task, environment))),
+            **{x: getattr(real, x).copy() for x in ("choice", "position", "reward", "noise_sd")},
         )
         script = self.told_noise_sd, self.kept, self.no_feedback, self.landscapes
         return arrays, _play(self.model, environment, theta, arrays, rng, *script)
@@ -170,14 +180,12 @@ def _play(
     """Write choices and rewards into `arrays`."""
     task, n_rows = model.task, len(arrays.choice)
     deal = environment.deal(task, arrays, rng, named)
-    arrays.reward_span[:] = reward_span(
-        np.array([task.reward_range or environment.reward_range(task)])
-    )
     uniform, normal = rng.random(n_rows), rng.standard_normal(n_rows)
     uniform[kept], normal[no_feedback] = np.nan, np.nan
     noise_sds = np.atleast_2d(deal.noise_sd), told_noise_sd
-    world = World(deal.means, *noise_sds, deal.outcomes, deal.landscape, uniform, normal)
-    model.kernel(arrays).play(theta, world)
+    draws = standard_normal(n_rows * model.rule.samples, task, rng)
+    world = World(deal.means, *noise_sds, deal.outcomes, deal.landscape, uniform, normal, draws)
+    model.kernel(arrays).play(theta, world, deal.react)
     return deal
 
 
@@ -197,7 +205,9 @@ def _announced(horizon: pd.Series, trials: int) -> Floats:
     return lengths
 
 
-def _blank_trials(task: Task, n_units: int, blocks: int, trials: int) -> TrialArrays:
+def _blank_trials(
+    task: Task, environment: Environment, n_units: int, blocks: int, trials: int
+) -> TrialArrays:
     n_blocks, n_rows = n_units * blocks, n_units * blocks * trials
     n_arms, block_rows = len(task.arms), np.arange(0, n_rows + 1, trials)
     if isinstance(task.carry_over, str):
@@ -206,7 +216,7 @@ def _blank_trials(task: Task, n_units: int, blocks: int, trials: int) -> TrialAr
         )
     return TrialArrays(
         unit_blocks=np.arange(0, n_blocks + 1, blocks),
-        reward_span=np.empty(n_units),
+        **reward_scale(np.tile(range_of(task, environment), (n_units, 1))),
         block_rows=block_rows,
         carries_on=(np.arange(n_blocks + 1) % blocks > 0) & task.carry_over,
         priors=block_priors(None, task, None, block_rows)[0],
@@ -217,6 +227,7 @@ def _blank_trials(task: Task, n_units: int, blocks: int, trials: int) -> TrialAr
         choice=np.empty(n_rows, dtype=np.int64),
         position=np.empty(n_rows, dtype=np.int64),
         reward=np.empty(n_rows),
+        loss=np.empty(0),
         noise_sd=np.empty(n_rows),
         scored=np.zeros(n_rows, dtype=bool),
     )

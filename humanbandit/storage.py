@@ -24,11 +24,13 @@ _KINDS = {
     "power": "Power",
     "calibration": "Calibration",
     "predictive": "Predictive",
+    "comparison": "Comparison",
+    "model_recovery": "ModelRecovery",
 }
 
 
 class Result:
-    """A dataclass of a model, a task, tables, JSON values and perhaps an ArviZ `idata`."""
+    """A dataclass of tables and JSON values, and perhaps a model, a task and an ArviZ `idata`."""
 
     def save(self, path: PathLike) -> None:
         """Write this to a NetCDF file, which `load` reads."""
@@ -37,13 +39,13 @@ class Result:
         if Path(path).expanduser().is_dir():
             raise InputError(f"{path} is a folder. Give a file's name, such as fit.nc.")
         values = {name: value for name, value in vars(self).items() if name[0] != "_"}
-        idata, model = values.pop("idata", None), values["model"]
+        idata = values.pop("idata", None)
         tables = {k: values.pop(k) for k in list(values) if isinstance(values[k], pd.DataFrame)}
-        values |= {
-            "kind": next(kind for kind, name in _KINDS.items() if name == type(self).__name__),
-            "model": model and {"name": name_of(model), "options": model.options()},
-            "task": values["task"].to_dict(),
-        }
+        values["kind"] = next(kind for kind, name in _KINDS.items() if name == type(self).__name__)
+        if "task" in values:
+            values["task"] = values["task"].to_dict()
+        if model := values.get("model"):
+            values["model"] = {"name": name_of(model), "options": model.options()}
         with replacing(path) as temporary:
             if idata is not None:
                 idata.to_netcdf(temporary, engine="h5netcdf")
@@ -79,15 +81,12 @@ def load(path: PathLike) -> Any:
             groups = list(file.groups)
         if groups:
             values["idata"] = _tree(path, groups)
-        task, model = Task.from_dict(values["task"]), values["model"]
-        model = (
-            model_named(model["name"])(task, **model["options"])
-            if model and model["name"]
-            else None
-        )
-        return getattr(humanbandit, _KINDS[values.pop("kind")])(
-            **values | {"task": task, "model": model}
-        )
+        if "task" in values:
+            values["task"] = Task.from_dict(values["task"])
+        if model := values.get("model"):
+            known = model["name"] and model_named(model["name"])
+            values["model"] = known and known(values["task"], **model["options"])
+        return getattr(humanbandit, _KINDS[values.pop("kind")])(**values)
     except InputError:
         raise
     except (OSError, KeyError, TypeError, ValueError) as error:

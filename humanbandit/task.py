@@ -48,6 +48,11 @@ class Task:
         the model's own starting beliefs, such as `mu0` and `var0`, except for arms given as None.
     carry_over
         Whether beliefs carry over from one block to the next, or a column that says so of each.
+    distance
+        A matrix of distances between arms, in place of those between their coordinates.
+    correlation
+        A matrix of prior correlations between the arms' means. Bayesian learners then have no
+        `lam`. Each matrix is a DataFrame labelled by arm, or an array in the order of `arms`.
     """
 
     def __init__(
@@ -59,8 +64,12 @@ class Task:
         prior_mean: Settings = None,
         prior_var: Settings = None,
         carry_over: bool | str = False,
+        distance: Any = None,
+        correlation: Any = None,
     ) -> None:
         self.arms = arm_table(arms)
+        self.own_distance = _matrix(distance, self.labels, "distance")
+        self.correlation = _matrix(correlation, self.labels, "correlation")
         self.noise_sd = self._checked("noise_sd", noise_sd)
         self.prior_mean = self._checked("prior_mean", prior_mean)
         self.prior_var = self._checked("prior_var", prior_var)
@@ -76,6 +85,10 @@ class Task:
     @property
     def has_coordinates(self) -> bool:
         return len(self.arms.columns) > 0
+
+    @property
+    def has_distances(self) -> bool:
+        return self.has_coordinates or self.own_distance.size > 0
 
     @property
     def noise_by_arm(self) -> list[Setting]:
@@ -99,9 +112,9 @@ class Task:
 
     @cached_property
     def distance(self) -> NDArray[np.float64]:
-        """Euclidean distances between arms; empty without coordinates."""
-        if not self.has_coordinates:
-            return np.empty((0, 0))
+        """Between arms: as given, or Euclidean, or else empty."""
+        if self.own_distance.size or not self.has_coordinates:
+            return self.own_distance
         from scipy.spatial.distance import cdist  # slow to import, and many tasks need none
 
         points = self.arms.to_numpy(float)
@@ -112,6 +125,11 @@ class Task:
         """The median distance from an arm to its nearest neighbour; 1 without coordinates."""
         nearest = [row[row > 0].min() for row in self.distance]
         return float(np.median(nearest)) if nearest else 1.0
+
+    @property
+    def work(self) -> int:
+        """The rough cost of one trial, for sizing batches: its arms, and a fixed part."""
+        return len(self.arms) + 8
 
     def labels_at(self, positions: NDArray[np.int64]) -> Any:
         """The labels of arms, which are missing where the position is -1."""
@@ -126,7 +144,13 @@ class Task:
             **{k: list(x.values()) if isinstance(x, dict) else x for k, x in settings.items()},
             "reward_range": self.reward_range,
             "carry_over": self.carry_over,
+            **{name: matrix.tolist() for name, matrix in self._matrices.items()},
         }
+
+    @property
+    def _matrices(self) -> dict[str, NDArray[np.float64]]:
+        given = {"distance": self.own_distance, "correlation": self.correlation}
+        return {name: matrix for name, matrix in given.items() if matrix.size}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Task":
@@ -146,6 +170,7 @@ class Task:
         settings = {name: getattr(self, name) for name in (*_BY_ARM, "reward_range")}
         settings["carry_over"] = self.carry_over or None
         parts += [f"{name}={value!r}" for name, value in settings.items() if value is not None]
+        parts += [f"a {name} matrix" for name in self._matrices]
         return f"Task({', '.join(parts)})"
 
 
@@ -203,6 +228,42 @@ def by_arm(values: Any, labels: list[Any], what: str) -> list[Any]:
     if missing := [label for k, label in enumerate(labels) if k not in placed]:
         raise InputError(f"{what} has nothing for arm {listing(missing)}. Give every arm.")
     return [placed[k] for k in range(len(labels))]
+
+
+def _matrix(given: Any, labels: list[Any], what: str) -> NDArray[np.float64]:
+    """A checked matrix of distances or correlations in the order of `labels`, or an empty one."""
+    if given is None:
+        return np.empty((0, 0))
+    if isinstance(given, pd.DataFrame):
+        rows, columns = (
+            by_arm(pd.Series(range(len(axis)), axis), labels, f"The {what} matrix's {name}")
+            for name, axis in (("index", given.index), ("header", given.columns))
+        )
+        given = given.iloc[rows, columns]
+    try:
+        matrix = np.array(given, dtype=float).reshape(len(labels), len(labels))
+    except (TypeError, ValueError):
+        raise InputError(f"{what} needs a row and a column of numbers for each arm.") from None
+    diagonal, is_distance = np.eye(len(labels), dtype=bool), what == "distance"
+    faults = {
+        "is not a finite number": ~np.isfinite(matrix),
+        "differs from its mirror image": ~np.isclose(matrix, matrix.T, 1e-6, 1e-12),
+        f"must be {int(not is_distance)}": diagonal & ~np.isclose(matrix, not is_distance),
+        "must be above 0": ~diagonal & (matrix <= 0) & is_distance,
+    }
+    for fault, cells in faults.items():
+        if cells.any():
+            a, b = np.argwhere(cells)[0]
+            raise InputError(
+                f"The {what} between arms {labels[a]} and {labels[b]}, {matrix[a, b]:g}, {fault}. "
+                "Correct the matrix."
+            )
+    if not is_distance and (least := np.linalg.eigvalsh(matrix)[0]) < -1e-10:
+        raise InputError(
+            f"No means can have all those correlations: the matrix has the eigenvalue {least:.2g}. "
+            "Give it unrounded, or make the correlations weaker."
+        )
+    return np.where(diagonal, float(not is_distance), (matrix + matrix.T) / 2)
 
 
 def _check_arm_count(count: int) -> None:

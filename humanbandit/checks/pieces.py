@@ -22,7 +22,7 @@ from humanbandit.progress import progress_bar
 from humanbandit.task import Task
 
 MAX_PIECES = 1_000_000
-_WORTH_PROCESSES = 40_000_000  # trials × (arms + 8), in maximum-likelihood fits
+_WORTH_PROCESSES = 40_000_000  # trials × Task.work, in maximum-likelihood fits
 
 Piece = Callable[[], pd.DataFrame]
 

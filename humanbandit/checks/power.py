@@ -21,7 +21,7 @@ from humanbandit.files import PathLike
 from humanbandit.hierarchical.formula import Formulas
 from humanbandit.hierarchical.priors import Link, Prior
 from humanbandit.models.model import Model
-from humanbandit.simulation import check_players, simulate
+from humanbandit.simulation import check_players, range_of, simulate
 
 _FITS_IN_A_PIECE = {"laplace": 5, "mcmc": 1}
 
@@ -120,6 +120,7 @@ def power(
     seed = whole_number(seed, "seed", least=0)
     repetitions = whole_number(repetitions, "repetitions")
     model = player_for(model, options, named_in(present))
+    model = model.on_scale(range_of(model.task, environment))
     free = model.constrained(options.get("fixed")).parameter_names
     links = {name: link for name, link in (present.links or {}).items() if name in free}
     options = _on_same_scale(options | {"formula": present.formula}, links)

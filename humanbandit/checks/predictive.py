@@ -28,7 +28,7 @@ from humanbandit.trials.settings import mean_columns, named_means
 
 MAX_NUMBERS = 100_000_000  # draws × groups × bins
 _BATCH_PROBABILITIES = 10_000_000
-_WORTH_A_THREAD = 100_000  # trials × (arms + 8)
+_WORTH_A_THREAD = 100_000  # trials × Task.work
 
 
 def posterior_predictive(
@@ -94,12 +94,9 @@ def prior_predictive(model: Model, trials: pd.DataFrame, **options: Any) -> Pred
     """
     from humanbandit.hierarchical.hierarchy import STRUCTURE, build
 
-    _check_names(options, "fixed", "bounds", *STRUCTURE)
-    limits = options.pop("fixed", None), options.pop("bounds", None)
+    _check_names(options, *STRUCTURE)
     structure = {name: options.pop(name) for name in STRUCTURE if name in options}
-    hierarchy = build(
-        model.constrained(*limits) if isinstance(model, Model) else model, trials, **structure
-    )
+    hierarchy = build(model, trials, **structure)
     source = _Source(
         "prior",
         lambda rng: hierarchy.natural(hierarchy.from_prior(rng)[2]),
@@ -176,7 +173,7 @@ def _check(
             simulated[name][k] = measure(behaviour)
 
     # A user's function may not be safe in threads.
-    worth = len(arrays.choice) * (len(model.task.arms) + 8) > _WORTH_A_THREAD
+    worth = len(arrays.choice) * model.task.work > _WORTH_A_THREAD
     threads = worker_count(n_jobs) if worth and not isinstance(statistics, Mapping) else 1
     Parallel(threads, require="sharedmem")(map(delayed(replicate), range(draws)))
     tables = [

@@ -1,7 +1,6 @@
 """Parameter recovery: simulate known parameters, fit them, and compare."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -10,27 +9,21 @@ import pandas as pd
 
 import humanbandit as hb
 from humanbandit.arguments import confidence_level, whole_number
+from humanbandit.checks.batches import BATCH_WORK, Batch, batches_of, check_subjects
 from humanbandit.checks.pieces import Workers, check_count, seed_for
-from humanbandit.checks.plans import SIZES, Plan, plans, varied
+from humanbandit.checks.plans import SIZES, plans, varied
 from humanbandit.checks.recovered import Recovery
 from humanbandit.checks.refit import checked_options, player_for, refit
 from humanbandit.checks.study import study_settings
 from humanbandit.checks.truths import named_in, truths
-from humanbandit.designs import check_size
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
 from humanbandit.files import PathLike
 from humanbandit.models.model import Model
 from humanbandit.models.tables import long_table
-from humanbandit.simulation import check_players, simulate
+from humanbandit.simulation import check_players, range_of
 
 Sizes = int | Sequence[int] | None
-
-MAX_SUBJECTS = 1_000_000
-
-# A batch of participants is simulated from one seed, whatever the method and the workers.
-_BATCH_WORK = 1_200_000  # trials × (arms + 8)
-_LARGEST_BATCH = 500
 
 
 def recover(
@@ -86,7 +79,8 @@ def recover(
     """
     check_players(model, environment)
     options = checked_options(method, options) | {"level": confidence_level(level)}
-    model = player_for(model, options, named_in(params))
+    reward_range = range_of(model.task, environment)
+    model = player_for(model, options, named_in(params)).on_scale(reward_range)
     # Default ranges keep inside the fitter's bounds. A population's scales do not follow them.
     bounds = None if isinstance(params, hb.Population) else options.get("bounds")
     source = model.constrained(bounds=bounds)
@@ -94,9 +88,7 @@ def recover(
     repetitions = whole_number(repetitions, "repetitions")
     designs = plans(model.task, design, dict(zip(SIZES, (subjects, blocks, trials), strict=True)))
     check_count(repetitions * len(designs))
-    if repetitions * sum(plan.sizes.get("subjects", 0) for plan in designs) > MAX_SUBJECTS:
-        raise InputError(f"That is over {MAX_SUBJECTS:,} simulated participants. Ask for fewer.")
-    reward_range = model.task.reward_range or environment.reward_range(model.task)
+    check_subjects(repetitions * sum(plan.sizes.get("subjects", 0) for plan in designs))
     if isinstance(params, hb.Population) and method != "mle":
         options.setdefault("formula", params.formula)
 
@@ -107,7 +99,7 @@ def recover(
             truth = truths(source, params, plan, reward_range, seed_for(seed, repetition))
             if taken := {*SIZES, "repetition", "true", "problem"}.intersection(truth.index.names):
                 raise InputError(f"The study has its own {taken.pop()}. Rename that condition.")
-            batches = _batches(model, truth, plan, (seed, repetition, number))
+            batches = batches_of(model, truth, plan, (seed, repetition, number))
             labels = varied(designs, plan) | (
                 {"repetition": repetition + 1} if repetitions > 1 else {}
             )
@@ -116,7 +108,7 @@ def recover(
                     partial(_recovered, model, environment, group, method, options, labels)
                 )
             drawn.append(truth)
-            work += len(batches) * _BATCH_WORK * (1 if method == "mle" else 40)
+            work += len(batches) * BATCH_WORK * (1 if method == "mle" else 40)
     study = "recovery", model, environment, drawn, designs, method, options, seed
     table = Workers(n_jobs, client, folder, progress).run(pieces, study, work)
     settings = study_settings(model, environment, designs, method, options, seed) | {
@@ -126,39 +118,15 @@ def recover(
     return Recovery(model, model.task, table, settings)
 
 
-@dataclass(frozen=True)
-class _Batch:
-    truth: pd.DataFrame
-    design: dict[str, Any]  # for `simulate`
-    seed: int
-
-
-def _batches(model: Model, truth: pd.DataFrame, plan: Plan, place: tuple[int, ...]) -> list[_Batch]:
-    codes, subjects = pd.factorize(truth.index.get_level_values("subject"))
-    sizes = {name: plan.sizes.get(name) for name in ("blocks", "trials")}
-    if plan.table is None:
-        check_size(1, **sizes)
-    n_trials = len(truth) * np.prod([*sizes.values()]) if plan.table is None else len(plan.table)
-    count = max(n_trials * (len(model.task.arms) + 8) / _BATCH_WORK, len(subjects) / _LARGEST_BATCH)
-    count = min(int(np.ceil(count)), len(subjects))
-    count += count > 1 and count % 2 and count < len(subjects)  # so that two cores end together
-    designs = [sizes] * count
-    if plan.table is not None:
-        batch = subjects.get_indexer(plan.table["subject"]) * count // len(subjects)
-        designs = [{"design": rows} for _, rows in plan.table.groupby(batch)]
-    parts = truth.groupby(codes * count // len(subjects))
-    return [_Batch(rows, designs[k], seed_for(*place, k)) for k, rows in parts]
-
-
 def _recovered(
     model: Model,
     environment: Environment,
-    batches: list[_Batch],
+    batches: list[Batch],
     method: str,
     options: dict[str, Any],
     labels: dict[str, int],
 ) -> pd.DataFrame:
-    played = [simulate(model, environment, x.truth, seed=x.seed, **x.design) for x in batches]
+    played = [batch.play(model, environment) for batch in batches]
     truth = pd.concat([batch.truth for batch in batches])
     conditions = list(truth.index.names[1:])
     if conditions:

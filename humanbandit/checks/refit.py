@@ -1,4 +1,4 @@
-"""Fit one piece of a study: on one core, and quietly, since the study counts its failures."""
+"""Fit one piece of a study quietly, since the study counts its failures."""
 
 import inspect
 from collections.abc import Container
@@ -18,7 +18,7 @@ def checked_options(method: str, options: dict[str, Any]) -> dict[str, Any]:
     known = list(inspect.signature(fitter).parameters)[2:]
     if unknown := [name for name in options if name not in known]:
         raise InputError(
-            f"Neither this study nor {fitter.__name__} takes {unknown[0]!r}."
+            f"Neither this function nor {fitter.__name__} takes {unknown[0]!r}."
             f"{did_you_mean(unknown[0], known)} Leave it out, or choose another method."
         )
     if "participants" in options:
@@ -35,9 +35,14 @@ def player_for(model: Model, options: dict[str, Any], given: Container[str]) -> 
 
 
 def refit(
-    model: Model, trials: pd.DataFrame, method: Any, options: dict[str, Any], seed: int
+    model: Model,
+    trials: pd.DataFrame,
+    method: Any,
+    options: dict[str, Any],
+    seed: int,
+    n_jobs: int = 1,
 ) -> Any:
-    options = options | {"seed": seed, "n_jobs": 1, "progress": False}
+    options = options | {"seed": seed, "n_jobs": n_jobs, "progress": False}
     with unannounced():
         if method == "mle":
             return hb.fit_mle(model, trials, **options)

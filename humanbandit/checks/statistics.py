@@ -130,7 +130,7 @@ def built_in(real: Behaviour, playing: bool, favourite: Any) -> dict[str, Statis
         "distinct_arms": by_trial("distinct arms tried", real, lambda b: b.past.distinct),
     }
     rewards = real.past.previous_reward[~np.isnan(real.past.previous_reward)]
-    if real.task.has_coordinates and rewards.size:
+    if real.task.has_distances and rewards.size:
         edges = np.unique(
             np.quantile(rewards, np.arange(1, _REWARD_BINS) / _REWARD_BINS, method="lower")
         )

@@ -9,7 +9,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -34,12 +34,7 @@ def compile_cached(function: Any, bindings: Mapping[str, object] | None = None) 
 
     The compiled function releases the GIL and cannot allocate arrays.
     """
-    scope = dict(function.__globals__)
-    for name, value in scope.items():
-        if getattr(value, "__globals__", None) is function.__globals__:
-            scope[name] = _copy(value, scope, None)
-    scope.update(bindings or {})
-    function = scope[function.__name__]
+    function = _rebound(function, bindings or {})
     text = "\n".join([_engine_source(), *describe(function, set())])
     fingerprint = hashlib.sha256(text.encode()).hexdigest()[:20]
     if fingerprint not in _compiled:
@@ -48,6 +43,33 @@ def compile_cached(function: Any, bindings: Mapping[str, object] | None = None) 
             dispatcher.enable_caching()
         _compiled.setdefault(fingerprint, dispatcher)  # another thread may have come first
     return _compiled[fingerprint]
+
+
+class Bound:
+    """A step with other values for some of its module's globals."""
+
+    def __init__(self, function: Any, **bindings: object) -> None:
+        self.function, self.bindings = function, bindings
+
+    @cached_property
+    def py_func(self) -> FunctionType:
+        return _rebound(self.function, self.bindings)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"function": self.function, "bindings": self.bindings}
+
+
+def _rebound(function: Any, bindings: Mapping[str, object]) -> FunctionType:
+    """A copy that sees `bindings`, as do the functions of its module that it calls."""
+    scope = dict(function.__globals__)
+    for name, value in scope.items():
+        if getattr(value, "__globals__", None) is function.__globals__:
+            scope[name] = _copy(value, scope, None)
+    scope.update(bindings)
+    return scope[function.__name__]
 
 
 @cache

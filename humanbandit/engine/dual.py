@@ -152,6 +152,7 @@ _UNARY: dict[tuple[Any, ...], Callable[..., tuple[Any, ...]]] = {
     (math.sqrt, np.sqrt): lambda x: (y := x.call("llvm.sqrt.f64"), 0.5 / y),
     (math.tanh, np.tanh): lambda x: (y := x.call("tanh"), -(y * y) + 1.0),
     (math.erf,): lambda x: (x.call("erf"), (-x * x).exp() * (2 / math.sqrt(math.pi))),
+    (math.erfc,): lambda x: (x.call("erfc"), (-x * x).exp() * (-2 / math.sqrt(math.pi))),
     (normal_quantile,): lambda x: (
         y := x.normal_quantile(),
         (y * y * 0.5).exp() * math.sqrt(math.tau),
@@ -197,6 +198,9 @@ for _function, _symbol in _COMPARISONS.items():
     _define(_function, 2, _comparison(_symbol), types.boolean)
 _define(max, 2, _first_unless(">"))
 _define(min, 2, _first_unless("<"))
+_define(
+    math.isinf, 1, lambda x: x.value.call("llvm.fabs.f64").compare("==", math.inf), types.boolean
+)
 _define(math.isnan, 1, lambda x: x.value.compare("!=", x.value), types.boolean)
 
 

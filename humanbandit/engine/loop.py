@@ -21,9 +21,16 @@ Integers = NDArray[np.int64]
 STATE: Any = None
 PARAMETERS: Any = None
 TRACING: Any = None  # whether this copy can simulate, and record probabilities and regressors
+GREEDY: Any = None  # whether the rule takes the highest logit
+ADJUSTS: Any = None  # whether the rule has an `adjust` step, which may keep what it sees
 reset: Any = None
+reset_rule: Any = None
 set_variance: Any = None
 learn: Any = None
+after: Any = None
+after_rule: Any = None
+adjust: Any = None
+react: Any = None  # an adversary's step
 uncertainty: Any = None
 tabulate: Any = None
 logit: Any = None
@@ -45,7 +52,15 @@ class Trial(NamedTuple):
     previous: int  # the block's latest choice, or -1
     noise_sd: float  # the task's, for the chosen arm; NaN until there is one
     reward_span: float  # the width of the reward scale
-    distance: Floats  # between arms; empty if they have no coordinates
+    loss: float  # the part of the reward that was lost, 0 or less; NaN until there is one
+    distance: Floats  # between arms; empty if the task has none
+    correlation: Floats  # the task's, between arms; or empty
+    normal: Floats  # a standard normal draw for each arm, if the rule `samples`
+
+
+class Arms(NamedTuple):
+    distance: Floats
+    correlation: Floats
 
 
 class Outputs(NamedTuple):
@@ -70,11 +85,12 @@ class World(NamedTuple):
     landscape: Integers  # by row, as are the rest
     uniform: Floats  # NaN where the row keeps its choice
     normal: Floats  # NaN where there is no feedback
+    draws: Floats  # row × arm, for a rule that samples
 
 
 def run(
     data: TrialArrays,
-    distance: Floats,
+    arms: Arms,
     units: Integers,
     values: Floats,
     memory: Floats,
@@ -95,20 +111,24 @@ def run(
                 tabulated, tabulated_horizon = 0, horizon
             if not data.carries_on[block]:
                 reset(state, p)
+                reset_rule(state, p)
                 if len(data.priors):
                     give_priors(state, p, data.priors[min(block, len(data.priors) - 1)])
             for row in range(first, stop):
                 t = row - first + 1
-                trial = Trial(t, horizon, previous, math.nan, span, distance)
+                known = arms.distance, arms.correlation, world.draws[row]
+                trial = Trial(t, horizon, previous, math.nan, span, math.nan, *known)
                 if t > tabulated:
                     tabulate(state, p, trial)
                     tabulated = t
 
-                if TRACING or data.scored[row]:
+                if TRACING or ADJUSTS or data.scored[row]:
                     menu = data.menu[row]
                     offered = data.menu_arms[data.menu_starts[menu] : data.menu_starts[menu + 1]]
                     log_sum = weigh_arms(state, p, trial, offered)
                     if TRACING:
+                        if len(world.uniform) and not len(out.guesses):
+                            react(world.means, data.choice, first, row)
                         trace(state, p, trial, offered, data, row, out, world)
                     if data.scored[row]:
                         log_p = state.logits[data.position[row]] - log_sum
@@ -118,11 +138,14 @@ def run(
                         record_likelihood(components(log_p), job, row, out)
 
                 arm, reward = data.choice[row], data.reward[row]
-                if arm != MISSED:
-                    is_used = row + 1 < stop or data.carries_on[block + 1]
-                    if is_used and not math.isnan(reward):
-                        seen = Trial(t, horizon, previous, data.noise_sd[row], span, distance)
+                if row + 1 < stop or data.carries_on[block + 1]:
+                    loss = data.loss[row] if len(data.loss) else min(reward, 0.0)
+                    seen = Trial(t, horizon, previous, data.noise_sd[row], span, loss, *known)
+                    if arm != MISSED and not math.isnan(reward):
                         learn(state, p, seen, arm, reward)
+                    after(state, p, seen, arm, reward)
+                    after_rule(state, p, seen, arm, reward)
+                if arm != MISSED:
                     previous = arm
         for k, part in enumerate(components(state.log_likelihood)):
             out.totals[job, k] = part
@@ -159,10 +182,11 @@ def weigh_arms(state: Any, p: Any, trial: Trial, offered: Integers) -> Any:
     if len(offered) < len(logits):
         for k in range(len(offered)):
             logits[k] = logits[offered[k]]  # safe in place, because menus are sorted
+    adjust(state, p, trial, offered)
 
-    top = -math.inf
-    for k in range(len(offered)):
-        top = larger(top, value_of(logits[k]))
+    top = highest(logits, len(offered))
+    if GREEDY or top == math.inf:
+        return keep_highest(state, top, len(offered))
     weight_sum = 0.0
     for k in range(len(offered)):
         weight = math.exp(logits[k] - top)
@@ -170,6 +194,24 @@ def weigh_arms(state: Any, p: Any, trial: Trial, offered: Integers) -> Any:
         weight_sum += weight
     state.weight_sum = value_of(weight_sum)
     return top + math.log(weight_sum)
+
+
+def highest(logits: Any, n: int) -> float:
+    top = -math.inf
+    for k in range(n):
+        top = larger(top, value_of(logits[k]))
+    return top
+
+
+def keep_highest(state: Any, top: float, n: int) -> float:
+    """The softmax's limit: the arms that tie for the highest logit share all the weight."""
+    ties = 0
+    for k in range(n):
+        is_top = value_of(state.logits[k]) == top
+        state.weights[k], state.logits[k] = is_top, 0.0 if is_top else -math.inf
+        ties += is_top
+    state.weight_sum = ties
+    return math.log(ties) if ties > 1 else 0.0
 
 
 def with_lapses(log_p: Any, lapse: Any, n_offered: int) -> Any:

@@ -187,6 +187,21 @@ def _setattr(
     _Cell(context, builder, view, member, []).store(value, arguments[1])
 
 
+@intrinsic
+def nth(typing: Any, parameters: NamesType, position: types.Integer) -> Any:
+    """The parameter at that position, for a rule with one for each arm."""
+    kind = joint_type(*parameters.members.values())
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        found, wanted = context.get_constant_null(kind), arguments[1]
+        for k, member in enumerate(parameters.members.values()):
+            value = context.cast(builder, builder.extract_value(arguments[0], k), member, kind)
+            found = builder.select(builder.icmp_signed("==", wanted, wanted.type(k)), value, found)
+        return found
+
+    return kind(parameters, position), lower
+
+
 def lay_out(state: NamesType, shapes: Sequence[tuple[int, ...]]) -> tuple[NDArray[np.int64], int]:
     """Each view's (offset, length, stride) in working memory, and the doubles needed in all."""
     layout, offset = [], 0

@@ -28,7 +28,7 @@ from humanbandit.trials.table import used_trials
 MAX_STARTS = 10_000
 _STATS = ("log_likelihood", "n_choices", "aic", "bic", "pseudo_r2", "converged", "problem")
 
-# Work is trials × (arms + 8) × starts. A batch is then a second or two: long enough to spread the
+# Work is trials × Task.work × starts. A batch is then a second or two: long enough to spread the
 # cost of Python, and short enough for the progress bar and for Ctrl-C.
 _BATCH_WORK = 16_000_000
 _BATCH_CLIMBS = 8_000
@@ -76,6 +76,7 @@ def fit_mle(
     if not isinstance(model, Model):
         raise InputError("fit_mle takes the model first, as in fit_mle(SoftmaxUCL(task), trials).")
     model = model.constrained(fixed, bounds)
+    model.require_fittable()
     size, seed = len(model.parameters), whole_number(seed, "seed", least=0)
     starts = whole_number(default_starts(size) if starts is None else starts, "starts")
     if starts > MAX_STARTS:
@@ -88,7 +89,7 @@ def fit_mle(
     objective = Objective(model.kernel(packed.arrays), Priors(priors, space))
     problems = _problems(model, packed)
     units = np.flatnonzero(problems == "")
-    work = np.diff(packed.arrays.unit_rows)[units] * (len(model.task.arms) + 8) * starts
+    work = np.diff(packed.arrays.unit_rows)[units] * model.task.work * starts
     work = np.maximum(work, starts * _BATCH_WORK // _BATCH_CLIMBS)
     z = None if level is None else float(ndtri((1 + level) / 2))
     found = Estimates.blank(len(packed.units), size)

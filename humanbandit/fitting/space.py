@@ -8,7 +8,7 @@ import numpy as np
 from humanbandit.engine.loop import Floats, Integers
 from humanbandit.models.model import Model
 from humanbandit.models.parameters import UNITS, Parameter
-from humanbandit.trials.pack import reward_span
+from humanbandit.trials.pack import reward_scale
 
 _START_WIDTH = 2.5  # starts cover this many sds of the default prior, on each side
 
@@ -25,9 +25,8 @@ class Scale:
         """The scale of the model's free parameters, for each (low, high) row of rewards."""
         units = [UNITS[parameter.unit] for parameter in model.parameters]
         reward_power, distance_power, is_level = np.reshape(units, (-1, 3)).T
-        size = reward_span(reward_range)[:, None] ** reward_power
-        middle = np.nan_to_num(reward_range.mean(axis=1, keepdims=True))
-        return cls(middle * is_level, size * model.task.spacing**distance_power)
+        span, middle = (column[:, None] for column in reward_scale(reward_range).values())
+        return cls(middle * is_level, span**reward_power * model.task.spacing**distance_power)
 
     def natural(self, standard: Floats, units: Integers | slice = slice(None)) -> Floats:
         return self.offset[units] + self.size[units] * standard

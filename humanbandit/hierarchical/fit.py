@@ -111,7 +111,7 @@ def fit_hierarchical(
     seed, level = whole_number(seed, "seed", least=0), confidence_level(level)
     threads, rng = worker_count(n_jobs), np.random.default_rng(seed)
     hierarchy = build(
-        model.constrained(fixed, bounds) if isinstance(model, Model) else model,
+        model,
         trials,
         formula=formula,
         participants=participants,
@@ -119,6 +119,8 @@ def fit_hierarchical(
         shared=shared,
         random_slopes=random_slopes,
         correlated=correlated,
+        fixed=fixed,
+        bounds=bounds,
         priors=priors,
     )
     check_conditions(hierarchy.packed.units, [*_COLUMNS, *hierarchy.model.parameter_names])

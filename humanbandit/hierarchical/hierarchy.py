@@ -1,5 +1,6 @@
 """Assemble the hierarchical model: its design matrices and priors, as labelled arrays."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,19 +17,10 @@ from humanbandit.hierarchical.design import Column, Design
 from humanbandit.hierarchical.formula import Formulas, Term, formula_by_parameter, terms_of
 from humanbandit.hierarchical.priors import GroupPriors, Link, links_in, prior_table
 from humanbandit.labels import as_list
-from humanbandit.models.model import Model
+from humanbandit.models.model import Bounds, Model
 from humanbandit.models.parameters import UNITS
 from humanbandit.trials.pack import PackedTrials, pack_trials
 
-STRUCTURE = (
-    "formula",
-    "participants",
-    "reference",
-    "shared",
-    "random_slopes",
-    "correlated",
-    "priors",
-)
 MAX_COEFFICIENTS = 200
 MAX_OWN_EFFECTS = 60
 
@@ -127,11 +119,15 @@ def build(
     shared: str | Sequence[str] = (),
     random_slopes: bool = True,
     correlated: bool = False,
+    fixed: Mapping[str, float] | None = None,
+    bounds: Bounds | None = None,
     priors: GroupPriors = None,
 ) -> Hierarchy:
     """The arguments are those of `fit_hierarchical`."""
     if not isinstance(model, Model):
         raise InputError("The first argument is the model, such as SoftmaxUCL(task).")
+    model = model.constrained(fixed, bounds)
+    model.require_fittable()
     if not isinstance(reference, Mapping | None):
         raise InputError('reference is a dict, such as {"group": "control"}.')
     if not {random_slopes, correlated} <= {True, False}:
@@ -173,10 +169,10 @@ def build(
             "or give terms to fewer parameters."
         )
 
-    fixed = np.zeros((len(covariates.subject), len(names), len(coefficients)))
+    matrix = np.zeros((len(covariates.subject), len(names), len(coefficients)))
     for j, c in enumerate(coefficients):
         centred = (c.column.values - c.mean) / c.column.size
-        fixed[:, c.parameter, j] = 1 if c.is_intercept else centred
+        matrix[:, c.parameter, j] = 1 if c.is_intercept else centred
     parameter = np.array([c.parameter for c in coefficients])
     is_intercept, rows = [c.is_intercept for c in coefficients], table.iloc[parameter]
     prior_mean, prior_sd, sd_scale = (
@@ -198,7 +194,7 @@ def build(
         coefficients=coefficients,
         own=own,
         family=family,
-        fixed=fixed,
+        fixed=matrix,
         prior_mean=prior_mean,
         prior_sd=prior_sd,
         covariance=Covariance.of(sd_scale[own], family, table["correlation"].iloc[0]),
@@ -211,6 +207,9 @@ def build(
             "correlated": bool(correlated),
         },
     )
+
+
+STRUCTURE = tuple(inspect.signature(build).parameters)[2:]
 
 
 def _require_slopes(terms: list[Term], within: list[str]) -> None:

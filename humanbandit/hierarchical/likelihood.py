@@ -9,7 +9,7 @@ import numpy as np
 from humanbandit.engine.loop import Floats, Integers
 from humanbandit.hierarchical.hierarchy import Hierarchy
 
-_WORTH_A_THREAD = 100_000  # trials × (arms + 8)
+_WORTH_A_THREAD = 100_000  # trials × Task.work
 
 
 class Likelihood:
@@ -23,9 +23,10 @@ class Likelihood:
         with_empty_unit = arrays._replace(
             unit_blocks=np.r_[arrays.unit_blocks, arrays.unit_blocks[-1]],
             reward_span=np.r_[arrays.reward_span, 1.0],
+            reward_middle=np.r_[arrays.reward_middle, 0.0],
         )
         self.kernel = hierarchy.model.kernel(with_empty_unit)
-        self.unit_work = np.diff(arrays.unit_rows).mean() * (len(hierarchy.model.task.arms) + 8)
+        self.unit_work = np.diff(arrays.unit_rows).mean() * hierarchy.model.task.work
         self._pool, self._threads = pool, threads
 
     def __call__(self, units: Integers, rows: Floats) -> Floats:

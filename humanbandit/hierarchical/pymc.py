@@ -52,19 +52,17 @@ class LogLikelihood(Op):
 @numba_funcify.register(LogLikelihood)
 def _in_numba(op: LogLikelihood, **_: Any) -> Any:
     program, n, columns = op.kernel.differentiating, op.n_units, 1 + op.kernel.free_derivatives
-    run, arrays, distance, held, free, layout, memory, n_derivatives = vars(program).values()
+    run, arrays, arms, held, free, layout, memory, n_derivatives = vars(program).values()
 
     @numba.njit
     def log_likelihood(theta: Floats) -> tuple[Floats, Floats]:
-        values, totals = np.empty((n, len(held))), np.zeros((n, 1 + n_derivatives))
+        values, totals = held.copy(), np.zeros((n, 1 + n_derivatives))
         for unit in range(n):
-            for k in range(len(held)):
-                values[unit, k] = held[k]
             for k in range(len(free)):
                 values[unit, free[k]] = theta[unit, k]
         none = np.empty((0, 0))
         out = Outputs(totals, np.empty((0, 0, 0)), none, none, none, none, np.empty(0, np.int64))
-        run(arrays, distance, np.arange(n), values, np.zeros(memory), layout, out, NO_WORLD)
+        run(arrays, arms, np.arange(n), values, np.zeros(memory), layout, out, NO_WORLD)
         return totals[:, 0].copy(), totals[:, columns]
 
     return log_likelihood
@@ -77,8 +75,7 @@ def pymc_model(model: Model, trials: pd.DataFrame, **options: Any) -> pm.Model:
     `group_mean`, `group_sd`, `offset` and any `effect`, `slope_sd` and `correlation_factor_*`.
     Each parameter is there in natural units along `unit`, as is `log_likelihood`.
     """
-    limits = options.pop("fixed", None), options.pop("bounds", None)
-    hierarchy = build(model.constrained(*limits), trials, **options)
+    hierarchy = build(model, trials, **options)
     model, own, first = hierarchy.model, hierarchy.own, hierarchy.is_intercept
     labels, units = hierarchy.labels, hierarchy.units
     coords = {

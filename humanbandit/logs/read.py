@@ -299,6 +299,8 @@ def _derive(
         frame[roles["subject"][0]] = ids
     if len(roles["reward"]) == 2:
         frame[_REWARD], words["reward"] = reshape.net_reward(cells, *roles["reward"])
+        if cells.find("gain") is None and cells.find("loss") is None:  # some models need both
+            frame["gain"], frame["loss"] = (frame[column] for column in roles["reward"])
         roles["reward"] = [_REWARD]
     if len(roles["choice"]) > 1:
         if sides or options.get("recode"):

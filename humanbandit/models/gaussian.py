@@ -4,11 +4,15 @@
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+from humanbandit.correlations import kernel_named, require_valid
+from humanbandit.engine.compiler import Bound
 from humanbandit.engine.loop import Trial
 from humanbandit.models.parameters import Parameter
-from humanbandit.models.parts import Learner, Number, State
+from humanbandit.models.parts import Learner, Number, State, or_else
+from humanbandit.task import Task
 
 # The least noise sd, as a share of the reward scale. Without it, a second pull of an arm that has
 # no noise gives 0/0.
@@ -26,6 +30,7 @@ VAR0 = Parameter(
     unit="points^2",
     transform="log",
     allow_zero=False,
+    allow_infinity=True,  # the uninformative prior
 )
 LAM = Parameter(
     "lam",
@@ -49,8 +54,12 @@ NOISE_SD = Parameter(
 
 
 def noise_variance(p: Any, trial: Trial) -> Number:
-    sd = trial.noise_sd if math.isnan(p.noise_sd) else p.noise_sd
-    return max(sd, NOISE_FLOOR * trial.reward_span) ** 2
+    return max(or_else(p.noise_sd, trial.noise_sd), NOISE_FLOOR * trial.reward_span) ** 2
+
+
+def posterior_sd(state: Any, arm: int) -> Number:
+    # Rounding can leave a well-known arm's variance just below 0, and sqrt has no slope at 0.
+    return math.sqrt(max(state.variance[arm], 1e-300))
 
 
 def reset_to_prior(state: Any, p: Any) -> None:
@@ -65,7 +74,8 @@ def set_variance(state: Any, p: Any, arm: int, variance: float) -> None:
 
 def learn_one_arm(state: Any, p: Any, trial: Trial, arm: int, reward: float) -> None:
     noise = noise_variance(p, trial)
-    gain = state.variance[arm] / (state.variance[arm] + noise)
+    variance = state.variance[arm]
+    gain = 1.0 if math.isinf(variance) else variance / (variance + noise)
     state.value[arm] += gain * (reward - state.value[arm])
     state.variance[arm] = gain * noise
 
@@ -86,6 +96,21 @@ INDEPENDENT_ARMS = Learner(
 # Updating all of Σ costs N² a trial, so it is kept as Σ = base − Σ_k weight_k·column_k·column_kᵀ,
 # where base starts as the prior. Observing an arm only rescales its own column of Σ: that is then
 # share_k·column_k, less whatever later observations take. So a repeated choice adds no column.
+
+
+kernel: Any = None
+
+
+def from_distance(p: Any, trial: Trial, a: int, b: int) -> Number:
+    # The floor makes lam = 0 give independent arms, not 0/0.
+    return kernel(trial.distance[a, b] * (1 / max(p.lam, 1e-100)))
+
+
+def from_task(p: Any, trial: Trial, a: int, b: int) -> Number:
+    return trial.correlation[a, b]
+
+
+correlation: Any = None  # one of those two
 
 
 def reset_correlated(state: Any, p: Any) -> None:
@@ -119,9 +144,8 @@ def find_covariance(state: Any, p: Any, trial: Trial, arm: int) -> None:
         for i in range(len(c)):
             c[i] = state.base[arm, i]
     else:
-        rate = -1 / max(p.lam, 1e-100)  # so that lam = 0 gives independent arms, not 0/0
         for i in range(len(c)):
-            c[i] = p.var0 * math.exp(rate * trial.distance[arm, i])
+            c[i] = p.var0 * correlation(p, trial, arm, i)
         for i in range(len(c) if state.scaled else 0):
             c[i] *= state.scale[arm] * state.scale[i]
     for k in range(latest + 1, state.n_columns):
@@ -152,6 +176,9 @@ def add_column(state: Any, p: Any, trial: Trial, arm: int) -> None:
 
 
 def learn_all_arms(state: Any, p: Any, trial: Trial, arm: int, reward: float) -> None:
+    if math.isinf(p.var0):  # no finite evidence can then reach another arm
+        learn_one_arm(state, p, trial, arm, reward)
+        return
     if state.n_columns == 0 or state.latest[arm] != state.n_columns - 1:
         add_column(state, p, trial, arm)
     k, noise = state.n_columns - 1, noise_variance(p, trial)
@@ -166,24 +193,34 @@ def learn_all_arms(state: Any, p: Any, trial: Trial, arm: int, reward: float) ->
 
 
 _COVARIANCE = ("var0", "lam", "noise_sd")
+_CORRELATED = {
+    "value": State(),
+    "variance": State(_COVARIANCE),
+    "c": State(_COVARIANCE),
+    "columns": State(_COVARIANCE, lambda arms, trials: (min(arms, trials), arms)),
+    "weight": State(_COVARIANCE, lambda arms, trials: (min(arms, trials),)),
+    "share": State(_COVARIANCE, lambda arms, trials: (min(arms, trials),)),
+    "base": State(_COVARIANCE, lambda arms, trials: (arms if trials > arms else 0, arms)),
+    "latest": State(integer=True),  # each arm's latest column, or -1
+    "n_columns": State(shape=lambda arms, trials: (), integer=True),
+    "scale": State(["var0"]),  # each arm's prior sd over sqrt(var0), if any differs
+    "scaled": State(shape=lambda arms, trials: (), integer=True),
+    "folded": State(shape=lambda arms, trials: (), integer=True),
+}
 
-CORRELATED_ARMS = Learner(
-    parameters=(MU0, VAR0, LAM, NOISE_SD),
-    state={
-        "value": State(),
-        "variance": State(_COVARIANCE),
-        "c": State(_COVARIANCE),
-        "columns": State(_COVARIANCE, lambda arms, trials: (min(arms, trials), arms)),
-        "weight": State(_COVARIANCE, lambda arms, trials: (min(arms, trials),)),
-        "share": State(_COVARIANCE, lambda arms, trials: (min(arms, trials),)),
-        "base": State(_COVARIANCE, lambda arms, trials: (arms if trials > arms else 0, arms)),
-        "latest": State(integer=True),  # each arm's latest column, or -1
-        "n_columns": State(shape=lambda arms, trials: (), integer=True),
-        "scale": State(["var0"]),  # each arm's prior sd over sqrt(var0), if any differs
-        "scaled": State(shape=lambda arms, trials: (), integer=True),
-        "folded": State(shape=lambda arms, trials: (), integer=True),
-    },
-    reset=reset_correlated,
-    learn=learn_all_arms,
-    set_variance=scale_arm,
-)
+
+def gaussian_learner(task: Task, kernel: str) -> Learner:
+    """Arms are correlated as the task says, or else by their distance, or else not at all."""
+    function = kernel_named(kernel)
+    parameters: Sequence[Parameter] = MU0, VAR0, LAM, NOISE_SD
+    if task.correlation.size:
+        parameters, learn = (
+            INDEPENDENT_ARMS.parameters,
+            Bound(learn_all_arms, correlation=from_task),
+        )
+    elif task.has_distances:
+        require_valid(kernel, task)
+        learn = Bound(learn_all_arms, correlation=Bound(from_distance, kernel=function))
+    else:
+        return INDEPENDENT_ARMS
+    return Learner(parameters, reset_correlated, learn, _CORRELATED, scale_arm)

@@ -14,7 +14,7 @@ from numba.core.errors import NumbaError
 from humanbandit.engine import loop
 from humanbandit.engine.compiler import compile_cached
 from humanbandit.engine.dual import DualType
-from humanbandit.engine.loop import REGRESSORS, Floats, Integers, Outputs, World
+from humanbandit.engine.loop import REGRESSORS, Arms, Floats, Integers, Outputs, World
 from humanbandit.engine.state import NamesType, ViewType, lay_out, working_memory
 from humanbandit.errors import InputError
 from humanbandit.models.parts import Learner, Rule, State
@@ -26,7 +26,7 @@ _NO_OUTPUTS = Outputs(
     _NONE, np.empty((0, 0, 0)), _NONE, _NONE, _NONE, _NONE, np.empty(0, dtype=np.int64)
 )
 _EMPTY = np.empty(0)
-NO_WORLD = World(_NONE, _NONE, _NONE, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY)
+NO_WORLD = World(_NONE, _NONE, _NONE, _EMPTY, np.empty(0, dtype=np.int64), _EMPTY, _EMPTY, _NONE)
 
 LOOP_STATE = {
     "log_likelihood": State(shape=lambda arms, trials: ()),
@@ -44,14 +44,18 @@ def _no_uncertainty(state: Any, arm: int) -> float:
     return math.nan
 
 
+def _no_reaction(payoffs: Floats, choices: Integers, first: int, row: int) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Program:
     """One compiled copy of the trial loop, with the arguments that never change."""
 
     run: Any
     arrays: TrialArrays
-    distance: Floats
-    held: Floats  # every parameter's value
+    arms: Arms
+    held: Floats  # unit × parameter
     free: Integers  # the positions that `theta` overwrites
     layout: Integers
     memory: int
@@ -60,11 +64,11 @@ class Program:
     def __call__(
         self, units: Integers, theta: Floats, world: World = NO_WORLD, **wanted: Any
     ) -> Outputs:
-        values, memory = self.held[None].repeat(len(units), axis=0), working_memory(self.memory)
+        values, memory = self.held[units], working_memory(self.memory)
         values[:, self.free] = theta
         out = _NO_OUTPUTS._replace(totals=np.zeros((len(units), 1 + self.n_derivatives)), **wanted)
         try:
-            self.run(self.arrays, self.distance, units, values, memory, self.layout, out, world)
+            self.run(self.arrays, self.arms, units, values, memory, self.layout, out, world)
         except NumbaError as error:
             raise InputError(_why_not_compiled(str(error))) from error
         return out
@@ -90,7 +94,7 @@ class Kernel:
     task: Task
     learner: Learner
     rule: Rule
-    values: Mapping[str, float]  # every parameter; those in `free` are overwritten
+    values: Mapping[str, Any]  # a number, or one by unit; those in `free` are overwritten
     free: Sequence[str]
     differentiated: Sequence[str]  # sorted; at least the free ones
     arrays: TrialArrays
@@ -133,9 +137,13 @@ class Kernel:
         self._tracing(self._units, theta, world, guesses=guesses)
         return np.where(self.arrays.scored, guesses, self.arrays.choice)
 
-    def play(self, theta: Floats, world: World) -> None:
+    def play(self, theta: Floats, world: World, react: Any = None) -> None:
         """Overwrite the trials' choices and rewards with the model's own."""
-        self._tracing(self._units, theta, world)
+        self.player(react)(self._units, theta, world)
+
+    def player(self, react: Any = None) -> Program:
+        """What `play` runs, against an adversary's step if there is one."""
+        return self._program((), tracing=True, react=react or _no_reaction, playing=True)
 
     @property
     def _units(self) -> Integers:
@@ -175,7 +183,11 @@ class Kernel:
                 views[name] = ViewType(name, len(shapes[-1]), item)
         return NamesType(views), shapes
 
-    def _program(self, wrt: Sequence[str], tracing: bool) -> Program:
+    def _program(
+        self, wrt: Sequence[str], tracing: bool, react: Any = _no_reaction, playing: bool = False
+    ) -> Program:
+        if self.rule.samples and not playing:
+            raise InputError("This model chooses by sampling and has no likelihood. Simulate it.")
         state, shapes = self._state(set(wrt))
         layout, size = lay_out(state, shapes)
         parameters = NamesType({name: DualType({name}.intersection(wrt)) for name in self.values})
@@ -183,7 +195,14 @@ class Kernel:
             "STATE": state,
             "PARAMETERS": parameters,
             "TRACING": tracing,
+            "GREEDY": self.rule.greedy,
+            "ADJUSTS": self.rule.adjust is not Rule.adjust,
+            "react": react,
             "reset": self.learner.reset,
+            "reset_rule": self.rule.reset,
+            "after": self.learner.after,
+            "after_rule": self.rule.after,
+            "adjust": self.rule.adjust,
             "set_variance": self.learner.set_variance,
             "learn": self.learner.learn,
             "uncertainty": _posterior_sd if "variance" in self.learner.state else _no_uncertainty,
@@ -191,9 +210,9 @@ class Kernel:
             "logit": self.rule.logit,
             "bonus": self.rule.bonus,
         }
-        held = np.array(list(self.values.values()))
+        held = np.column_stack([np.broadcast_to(x, len(self._units)) for x in self.values.values()])
         free = np.array([list(self.values).index(name) for name in self.free], dtype=np.int64)
-        inputs = self.arrays, self.task.distance
+        inputs = self.arrays, Arms(self.task.distance, self.task.correlation)
         return Program(
             compile_cached(loop.run, bindings), *inputs, held, free, layout, size, len(wrt)
         )

@@ -1,9 +1,11 @@
 """A learner and a rule on a task, with labelled inputs and outputs."""
 
 import copy
+import inspect
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ import pandas as pd
 from humanbandit.engine.loop import REGRESSORS, Floats
 from humanbandit.errors import InputError, did_you_mean, listing
 from humanbandit.labels import as_list
+from humanbandit.models.habit import with_choice_kernel
 from humanbandit.models.kernel import LOOP_STATE, Kernel
 from humanbandit.models.parameters import Parameter
 from humanbandit.models.parts import EXTRAS, Learner, Rule
@@ -44,7 +47,8 @@ class Model:
     bounds
         (low, high) in natural units, in place of a parameter's default bounds.
     extras
-        Terms to add and fit: "lapse", "stickiness" and, on arms with coordinates, "distance_cost".
+        Terms to add and fit: "lapse", "stickiness", "choice_kernel" and, on arms with coordinates,
+        "distance_cost".
 
     Notes
     -----
@@ -53,6 +57,7 @@ class Model:
     """
 
     listed_first: ClassVar[tuple[str, ...]] = ()
+    variant: Mapping[str, Any] = MappingProxyType({})  # a named model's own arguments
 
     def __init__(
         self,
@@ -65,26 +70,30 @@ class Model:
         bounds: Bounds | None = None,
         extras: Sequence[str] = (),
     ) -> None:
-        if not isinstance(task, Task):
-            raise InputError("A model's first argument is a Task, as in Task(arms, noise_sd=1).")
+        task, extras = checked_task(task), as_list(extras)
+        known_extras = [*(extra.name for extra in EXTRAS), "choice_kernel"]
+        if unknown := [name for name in extras if name not in known_extras]:
+            raise InputError(f"{unknown[0]!r} is not one of the extras {listing(known_extras)}.")
+        if "choice_kernel" in extras:
+            rule, self.variant = (
+                with_choice_kernel(rule),
+                {**self.variant, "extras": ["choice_kernel"]},
+            )
         self.task, self.learner, self.rule = task, learner, rule
         parameters = [*learner.parameters, *rule.parameters, *EXTRAS]
         _check_parts(parameters, learner, rule)
-        declared = {parameter.name: parameter for parameter in parameters}
+        declared = {p.name: _on_scale(p, task.reward_range) for p in parameters}
         self._replaced = [
             name
             for name, setting in _SET_BY_TASK.items()
             if name in declared and task.sets_every(setting)
         ]
-        declared |= {
-            name: replace(declared[name], default=1.0) for name in self._replaced
-        }  # unused
+        # No arm uses these, but the steps still read them.
+        declared |= {name: replace(declared[name], default=1.0) for name in self._replaced}
         self._declared = {n: declared[n] for n in self.listed_first if n in declared} | declared
 
-        known_extras = [extra.name for extra in EXTRAS]
-        if unknown := [name for name in as_list(extras) if name not in known_extras]:
-            raise InputError(f"{unknown[0]!r} is not one of the extras {listing(known_extras)}.")
-        self._freed = {self._parameter(name).name for name in as_list(free) + as_list(extras)}
+        terms = [name for name in extras if name != "choice_kernel"]
+        self._freed = {self._parameter(name).name for name in as_list(free) + terms}
         if both := [name for name in as_list(free) if name in (fixed or {})]:
             raise InputError(f"{both[0]} is both free and fixed. Choose one.")
         self.fixed: dict[str, float] = {}
@@ -98,6 +107,18 @@ class Model:
         model = copy.copy(self)
         model._constrain(fixed or {}, bounds or {})
         return model
+
+    def on_scale(self, reward_range: tuple[float, float]) -> Self:
+        """A copy in which whatever would follow each participant's rewards follows this range."""
+        following = (_on_scale(p, reward_range) for p in self._following)
+        return self.constrained({p.name: p.default for p in following if p.default is not None})
+
+    def require_fittable(self) -> None:
+        if self.rule.greedy or not self.rule.fittable:
+            raise InputError(
+                f"This {type(self).__name__} all but always takes its best arm, so one other "
+                "choice rules out any parameters. Simulate it, or fit a model with a noisy rule."
+            )
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -170,6 +191,8 @@ class Model:
                 'Give the task a noise_sd, or fit it with free=["noise_sd"].'
             )
         values = {name: held.get(name, math.nan) for name in self._declared}
+        scale = arrays.reward_span, arrays.reward_middle
+        values |= {p.name: p.default_on(*scale) for p in self._following}
         # Fixed parameters keep their derivatives, so that fixing one compiles nothing new.
         wrt = sorted(parameter.name for parameter in self._fittable)
         return Kernel(self.task, self.learner, self.rule, values, self.parameter_names, wrt, arrays)
@@ -191,25 +214,41 @@ class Model:
     def options(self) -> dict[str, Any]:
         """The keyword arguments that make this model again, as plain values."""
         freed = [name for name in self.parameter_names if name in self._freed]
-        return {"fixed": dict(self.fixed), "free": freed, "bounds": dict(self.bounds)}
+        limits = {"fixed": dict(self.fixed), "free": freed, "bounds": dict(self.bounds)}
+        return {**self.variant, **limits}
 
     def __repr__(self) -> str:
         shown = [*self.fixed, *(p.name for p in self._declared.values() if p.unit == "reward")]
         in_use = {k: v for k, v in self.held.items() if k not in self._replaced}
-        held = [f"{k}={v:g}" for k, v in in_use.items() if k in shown or abs(v) > 0]
-        parts = [repr(self.task), f"free: {listing(self.parameter_names) or 'none'}"]
+        held = [f"{k}={v:g}" for k, v in in_use.items() if abs(v) > 0 or (v == 0 and k in shown)]
+        held += [f"{p.name} from the rewards" for p in self._following]
+        chosen = [f"{k}={v!r}" for k, v in self.variant.items() if k != "extras"]
+        parts = [repr(self.task), *chosen, f"free: {listing(self.parameter_names) or 'none'}"]
         return f"{type(self).__name__}({'; '.join([*parts, *held])})"
+
+    def _vary(self, **arguments: Any) -> None:
+        """Record a named model's own arguments, where they differ from its defaults."""
+        defaults = inspect.signature(type(self)).parameters
+        self.variant = {
+            k: x for k, x in arguments.items() if k not in defaults or x != defaults[k].default
+        }
 
     @property
     def _fittable(self) -> list[Parameter]:
         return [p for p in self._declared.values() if p.default is None or p.name in self._freed]
 
+    @property
+    def _following(self) -> list[Parameter]:
+        """The parameters that are held at a point of each participant's own reward scale."""
+        held = (self._declared[name] for name, value in self.held.items() if math.isnan(value))
+        return [parameter for parameter in held if parameter.standard_default is not None]
+
     def _parameter(self, name: str) -> Parameter:
         spatial = name == "distance_cost" or (name == "lam" and name not in self._declared)
-        if spatial and not self.task.has_coordinates:
+        if spatial and not self.task.has_distances:
             raise InputError(
                 f"There is no {name} on arms without coordinates. Leave it out, or give the "
-                "task a DataFrame of coordinates, such as grid(8, 8)."
+                "task a DataFrame of coordinates, such as grid(8, 8), or a distance matrix."
             )
         if name in self._replaced:
             raise InputError(
@@ -249,7 +288,8 @@ class Model:
         for name, value in held.items():
             if name in given and np.any(given[name] != value):
                 raise InputError(
-                    f"{name} is given, but the model holds it at {value:g}. "
+                    f"{name} is given, but the model holds it at "
+                    f"{'its default' if math.isnan(value) else f'{value:g}'}. "
                     f'Leave it out, or make the model with free=["{name}"].'
                 )
 
@@ -258,6 +298,25 @@ class Model:
         packed = pack_trials(trials, self.task, by=() if index is None else index.names[1:])
         rows = np.zeros(len(packed.units), int) if index is None else rows_for(packed.units, index)
         return packed, self.kernel(packed.arrays), values[rows]
+
+
+def checked_task(task: Any) -> Task:
+    if not isinstance(task, Task):
+        raise InputError("A model's first argument is a Task, as in Task(arms, noise_sd=1).")
+    return task
+
+
+def named_in_options(options: Mapping[str, Any]) -> set[str]:
+    """The parameters that a model's options free or fix."""
+    fixed: Any = options.get("fixed")
+    return {*as_list(options.get("free")), *(fixed.keys() if hasattr(fixed, "keys") else ())}
+
+
+def _on_scale(parameter: Parameter, reward_range: tuple[float, float] | None) -> Parameter:
+    if parameter.standard_default is None:
+        return parameter
+    low, high = reward_range or (math.nan, math.nan)
+    return replace(parameter, default=parameter.default_on(high - low, (low + high) / 2))
 
 
 def _check_parts(parameters: list[Parameter], learner: Learner, rule: Rule) -> None:

@@ -60,6 +60,8 @@ class Parameter:
         "identity" for any number, "log" for 0 or more, "logit" for 0 to 1.
     default
         If given, the parameter is held at this value, in natural units, unless it is set free.
+    standard_default
+        In place of `default`: a value in standard units, which follows the reward scale.
     allow_zero, allow_infinity
         Whether the model can be evaluated at those ends of the domain.
     """
@@ -74,6 +76,7 @@ class Parameter:
     default: float | None = None
     allow_zero: bool = True
     allow_infinity: bool = False
+    standard_default: float | None = None
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier():
@@ -88,6 +91,13 @@ class Parameter:
     @property
     def domain(self) -> tuple[float, float]:
         return _TRANSFORMS[self.transform][0]
+
+    def default_on(self, reward_span: Any, reward_middle: Any) -> Any:
+        """`standard_default` in natural units."""
+        unit = UNITS[self.unit]
+        return (
+            reward_middle * unit.is_level + reward_span**unit.reward_power * self.standard_default
+        )
 
     def unconstrained(self, standard: Any) -> Any:
         return _TRANSFORMS[self.transform][1](standard)

@@ -4,6 +4,7 @@ Steps are plain Python functions, compiled by numba. They read the parameters fr
 they must remember in `state`, and never write a derivative.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -39,6 +40,10 @@ def _no_variance(state: Any, p: Any, arm: int, variance: float) -> None:
     pass
 
 
+def _nothing_after(state: Any, p: Any, trial: Trial, arm: int, reward: float) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Learner:
     """Turns outcomes into beliefs.
@@ -56,6 +61,9 @@ class Learner:
         there, the variance of that belief.
     set_variance
         `set_variance(state, p, arm, variance)` gives an arm the task's `prior_var`, after a reset.
+    after
+        `after(state, p, trial, arm, reward)` runs at the end of every trial. `arm` is -1 if the
+        trial was missed, and `reward` is NaN without feedback.
     """
 
     parameters: Sequence[Parameter]
@@ -63,9 +71,18 @@ class Learner:
     learn: Callable[[Any, Any, Trial, int, float], None]
     state: Mapping[str, State] = field(default_factory=lambda: {"value": State()})
     set_variance: Callable[[Any, Any, int, float], None] = _no_variance
+    after: Callable[[Any, Any, Trial, int, float], None] = _nothing_after
 
 
 def _nothing_to_tabulate(state: Any, p: Any, trial: Trial) -> None:
+    pass
+
+
+def _nothing_to_reset(state: Any, p: Any) -> None:
+    pass
+
+
+def _nothing_to_adjust(state: Any, p: Any, trial: Trial, offered: Any) -> None:
     pass
 
 
@@ -89,7 +106,19 @@ class Rule:
         `tabulate(state, p, trial)` stores, at index `trial.t`, values that depend only on the
         parameters, t and the horizon. Blocks with the same horizon share one call.
     state
-        The arrays that `tabulate` fills.
+        Its own arrays by name.
+    reset, after
+        As for a learner, if the rule remembers something.
+    adjust
+        `adjust(state, p, trial, offered)` may rewrite `state.logits[k]`, the logit of the arm
+        `offered[k]` with any extras, when it must see all the arms on offer at once.
+    greedy
+        Whether it takes the highest logit, and breaks ties at random. So does any rule at a trial
+        where some logit is infinite.
+    samples
+        Whether it reads the draws in `trial.normal`. It can then only be simulated.
+    fittable
+        False if its likelihood is too rough to fit, as that of a greedy rule always is.
     """
 
     parameters: Sequence[Parameter]
@@ -97,6 +126,17 @@ class Rule:
     bonus: Callable[[Any, Any, Trial, int], Number] = _no_bonus
     tabulate: Callable[[Any, Any, Trial], None] = _nothing_to_tabulate
     state: Mapping[str, State] = field(default_factory=dict)
+    reset: Callable[[Any, Any], None] = _nothing_to_reset
+    after: Callable[[Any, Any, Trial, int, float], None] = _nothing_after
+    adjust: Callable[[Any, Any, Trial, Any], None] = _nothing_to_adjust
+    greedy: bool = False
+    samples: bool = False
+    fittable: bool = True
+
+
+def or_else(value: Number, otherwise: Number) -> Number:
+    """For a parameter whose default, NaN, stands for some other number."""
+    return otherwise if math.isnan(value) else value
 
 
 # Any model can add these terms. The trial loop applies them.

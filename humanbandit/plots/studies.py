@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from humanbandit.plots.style import AS_TEXT, BLUE, VERMILION, axis_label, panels, tidy_log_ticks
+from humanbandit.plots.style import (
+    AS_TEXT,
+    BLUE,
+    VERMILION,
+    axis_label,
+    numbered_matrix,
+    panels,
+    tidy_log_ticks,
+)
 
 
 def true_against_recovered(table: pd.DataFrame, settings: dict[str, Any], axes: Any) -> Any:
@@ -46,16 +54,8 @@ def true_against_recovered(table: pd.DataFrame, settings: dict[str, Any], axes: 
 def tradeoff_matrix(matrix: pd.DataFrame, ax: Any) -> Any:
     side = 2.2 + 0.45 * len(matrix)
     (ax,) = panels(ax, 1, (side + 1, side))
-    image = ax.imshow(matrix.mask(np.eye(len(matrix), dtype=bool)), cmap="RdBu_r", vmin=-1, vmax=1)
-    for (row, column), value in np.ndenumerate(matrix.to_numpy()):
-        if row != column:
-            colour = "white" if abs(value) > 0.6 else "black"
-            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
-    places = range(len(matrix))
-    ax.set_xticks(
-        places, matrix.columns, rotation=30, ha="right", rotation_mode="anchor", **AS_TEXT
-    )
-    ax.set_yticks(places, matrix.index, **AS_TEXT)
+    off_diagonal = matrix.mask(np.eye(len(matrix), dtype=bool))
+    image = numbered_matrix(ax, off_diagonal, cmap="RdBu_r", vmin=-1, vmax=1)
     ax.figure.colorbar(image, ax=ax, label="rank correlation of errors", shrink=0.8)
     return ax
 

@@ -73,6 +73,19 @@ def whole_ticks(axis: Any) -> None:
     axis.get_major_locator().set_params(integer=True)
 
 
+def numbered_matrix(ax: Any, matrix: Any, **colours: Any) -> Any:
+    """Draw a DataFrame of numbers no larger than 1, and return the image."""
+    image, places = ax.imshow(matrix, **colours), range(len(matrix))
+    for (row, column), value in np.ndenumerate(matrix.to_numpy()):
+        if not np.isnan(value):
+            colour = "white" if abs(value) > 0.6 else "black"
+            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
+    labels = [short(name, 24) for name in matrix.index]
+    ax.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor", **AS_TEXT)
+    ax.set_yticks(places, labels, **AS_TEXT)
+    return image
+
+
 def panels(axes: Any, count: int, size: tuple[float, float], most_columns: int = 4) -> Any:
     """The caller's axes as a flat array, or new ones of that size in inches."""
     if axes is None:

@@ -13,7 +13,13 @@ from humanbandit.task import Task
 from humanbandit.trials.blocks import places_in_runs, run_starts
 from humanbandit.trials.cells import Cells, Codes, combine, first_rows
 from humanbandit.trials.parse import ParsedTrials, parse_trials
-from humanbandit.trials.settings import block_priors, carrying_on, chosen_noise, mean_columns
+from humanbandit.trials.settings import (
+    block_priors,
+    carrying_on,
+    chosen_noise,
+    losses,
+    mean_columns,
+)
 
 Floats = NDArray[np.float64]
 
@@ -23,6 +29,7 @@ class TrialArrays(NamedTuple):
 
     unit_blocks: Codes  # where each unit's blocks start
     reward_span: Floats  # by unit
+    reward_middle: Floats
     block_rows: Codes  # where each block's rows start
     horizon: Floats  # by block
     carries_on: NDArray[np.bool_]  # by block, and False after the last: it keeps the beliefs
@@ -33,6 +40,7 @@ class TrialArrays(NamedTuple):
     choice: Codes  # an arm, or MISSED
     position: Codes  # of the choice in its menu
     reward: Floats  # NaN without feedback
+    loss: Floats  # the part of it that was lost; empty unless the trials give gains and losses
     noise_sd: Floats  # of the chosen arm
     scored: NDArray[np.bool_]
 
@@ -58,10 +66,11 @@ class TrialArrays(NamedTuple):
     def of_units(self, start: int, stop: int) -> "TrialArrays":
         first, last = self.unit_blocks[[start, stop]]
         rows = slice(*self.block_rows[[first, last]])
-        by_row = ("menu", "choice", "position", "reward", "noise_sd", "scored")
+        by_row = ("menu", "choice", "position", "reward", "loss", "noise_sd", "scored")
         return self._replace(
             unit_blocks=self.unit_blocks[start : stop + 1] - first,
             reward_span=self.reward_span[start:stop],
+            reward_middle=self.reward_middle[start:stop],
             block_rows=self.block_rows[first : last + 1] - rows.start,
             horizon=self.horizon[first:last],
             carries_on=self.carries_on[first : last + 1],
@@ -98,10 +107,17 @@ class PackedTrials:
         return restored
 
 
-def reward_span(reward_range: Floats) -> Floats:
-    """The widths of (low, high) rows, with 1 where rewards give no width."""
-    span = reward_range[:, 1] - reward_range[:, 0]
-    return np.where(span > 0, span, 1.0)
+def reward_scale(reward_range: Floats) -> dict[str, Any]:
+    """The width and middle of each (low, high) row, which are 1 and 0 where rewards give none."""
+    span, middle = reward_range[:, 1] - reward_range[:, 0], reward_range.mean(axis=1)
+    return {"reward_span": np.where(span > 0, span, 1.0), "reward_middle": np.nan_to_num(middle)}
+
+
+def reward_ranges(task: Task, reward: Floats, starts: Codes) -> Floats:
+    """(low, high) for each run of packed rewards: the task's, or else their own."""
+    if task.reward_range:
+        return np.tile(task.reward_range, (len(starts), 1))
+    return np.column_stack([pick.reduceat(reward, starts) for pick in (np.fmin, np.fmax)])
 
 
 def pack_trials(trials: pd.DataFrame, task: Task, by: Sequence[Any] = ()) -> PackedTrials:
@@ -127,16 +143,14 @@ def pack_trials(trials: pd.DataFrame, task: Task, by: Sequence[Any] = ()) -> Pac
     reward = parsed.reward
     if task.reward_range:
         _check_range(task.reward_range, reward[~np.isnan(reward)])
-        reward_range = np.tile(task.reward_range, (len(units), 1))
-    else:
-        starts = block_rows[unit_blocks[:-1]]
-        reward_range = np.c_[*(pick.reduceat(reward[order], starts) for pick in (np.fmin, np.fmax))]
+    reward_range = reward_ranges(task, reward[order], block_rows[unit_blocks[:-1]])
+    loss, loss_columns = losses(cells, reward)
     priors, prior_columns = block_priors(cells, task, order, block_rows)
     noise_sd, noise_columns = chosen_noise(cells, task, parsed.choice, ~np.isnan(reward))
 
     arrays = TrialArrays(
         unit_blocks=unit_blocks,
-        reward_span=reward_span(reward_range),
+        **reward_scale(reward_range),
         block_rows=block_rows,
         horizon=parsed.horizon[blocks],
         carries_on=np.r_[carried[order[block_rows[:-1]]], False],
@@ -147,12 +161,13 @@ def pack_trials(trials: pd.DataFrame, task: Task, by: Sequence[Any] = ()) -> Pac
         choice=parsed.choice[order],
         position=parsed.position[order],
         reward=reward[order],
+        loss=loss[order] if loss_columns else loss,
         noise_sd=noise_sd[order],
         scored=parsed.scored[order],
     )
     roles = [column for group in parsed.columns.values() for column in group]
     settings = [*noise_columns, *prior_columns, *carry_columns, *mean_columns(trials, task.labels)]
-    settings += ["landscape"] * ("landscape" in trials)
+    settings += [*loss_columns, *["landscape"] * ("landscape" in trials)]
     used = list(dict.fromkeys([*roles, *conditions, *settings]))
     return PackedTrials(arrays, units, order, reward_range, used)
 

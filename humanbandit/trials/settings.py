@@ -1,6 +1,7 @@
 """Look up a task's settings in the trials, where they name columns."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,17 @@ def named_means(cells: Cells, means: Any, labels: list[Any]) -> dict[str, Any]:
             f"means names {len(columns)} columns, for the arms {listing(labels)}. Give each one."
         )
     return {mean_column(k): cells.require(x, "means") for k, x in zip(labels, columns, strict=True)}
+
+
+def losses(cells: Cells, reward: Floats) -> tuple[Floats, list[Any]]:
+    """Each row's loss and the columns used, if a `gain` and a `loss` make up the rewards."""
+    columns = [cells.find("gain"), cells.find("loss")]
+    if None not in columns:
+        with suppress(InputError):  # columns of something else
+            gain, loss = (np.nan_to_num(cells.numbers(x, "without feedback")) for x in columns)
+            if (np.isclose(gain - np.abs(loss), reward) | np.isnan(reward)).all():
+                return -np.abs(loss), columns
+    return np.empty(0), []
 
 
 def chosen_noise(

@@ -1,0 +1,1 @@
+"""Which model predicts people best, and whether a design can tell."""
