@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import oracle
 import pandas as pd
+from scipy.linalg import circulant
 
 import humanbandit as hb
 
@@ -45,9 +46,16 @@ class Case:
     arms: pd.DataFrame
     theta: dict
     held: dict = field(default_factory=dict)
+    reward_range: tuple | None = None
+    matrices: dict = field(default_factory=dict)
 
-    def model(self, scale=1.0, offset=0.0, arms=None):
-        return self.build(hb.Task(self.arms if arms is None else arms, 2 * scale), offset)
+    def model(self, scale=1.0, offset=0.0, names=None):
+        """`names` gives the arms other labels, and they are then put in that order."""
+        names = names or {}
+        ends = self.reward_range and [scale * end + offset for end in self.reward_range]
+        matrices = {k: x.rename(index=names, columns=names) for k, x in self.matrices.items()}
+        arms = self.arms.rename(index=names).sort_index()
+        return self.build(hb.Task(arms, 2 * scale, ends, **matrices), offset)
 
     def simulate(self, seed=0, **design):
         means = np.random.default_rng(5).normal(3, 4, (12, len(self.arms)))
@@ -58,6 +66,8 @@ class Case:
 
 UCL = {"mu0": 2.0, "var0": 12.0, "gamma": 0.25}
 DELTA = {"alpha": 0.4, "beta": 0.5}
+UCB, HABITS = {"beta": 0.3, "tau": 2.0}, {"alpha_c": 0.4, "beta_c": 1.5}
+RANGE, WIDE = (-7, 13), {"mu0": 3, "var0": 400}
 CASES = {
     "independent UCL": Case(lambda task, _: hb.SoftmaxUCL(task), oracle.ucl, LABELLED, UCL),
     "correlated UCL": Case(
@@ -68,6 +78,83 @@ CASES = {
         oracle.ucl,
         PLACED,
         UCL | {"lam": 1.5, "c": 0.7, "noise_sd": 1.5} | EXTRAS,
+    ),
+    "constant noise on a ring": Case(
+        lambda task, _: hb.SoftmaxUCL(task, cooling="constant", extras=["distance_cost"]),
+        oracle.ucl,
+        pd.DataFrame(index=range(5)),
+        {"mu0": 2.0, "var0": 12.0, "eta": 0.4, "lam": 1.5, "distance_cost": 0.3},
+        matrices={"distance": pd.DataFrame(circulant([0, 1, 2, 2, 1]))},
+    ),
+    "GP-UCB": Case(
+        lambda task, _: hb.GPUCB(task),
+        oracle.ucb,
+        PLACED,
+        UCB | {"lam": 0.8},
+        WIDE | {"smoothness": np.inf},
+        RANGE,
+    ),
+    "mean tracker": Case(
+        lambda task, _: hb.MeanTracker(task),
+        oracle.ucb,
+        LABELLED,
+        UCB | {"noise_sd": 9},
+        WIDE,
+        RANGE,
+    ),
+    "Kalman filter": Case(
+        lambda task, zero: hb.RestlessKalman(task, free=["phi"], fixed={"mu0": zero}),
+        oracle.kalman,
+        LABELLED,
+        {"var0": 12.0, "decay": 0.8, "centre": 3, "diffusion": 2, "beta": 0.6, "phi": 0.7},
+        {"mu0": 0},
+    ),
+    "probit": Case(
+        lambda task, _: hb.Probit(task, strategy="full"),
+        oracle.probit,
+        LABELLED[:2],
+        {"w1": 0.15, "w2": 0.3, "w3": 0.4, "mu0": 2.0, "var0": 12.0},
+    ),
+    "delta rule with two rates, forgetting and habits": Case(
+        lambda task, zero: hb.DeltaRule(
+            task, zero, free=["alpha_negative", "forgetting"], extras=["choice_kernel"]
+        ),
+        oracle.delta,
+        LABELLED,
+        DELTA | {"alpha_negative": 0.15, "forgetting": 0.2} | HABITS,
+        {"v0": 0},
+    ),
+    "gains and losses": Case(
+        lambda task, _: hb.DeltaRule(task, fictive=True, free=["alpha_loss", "beta_loss"]),
+        oracle.gains_and_losses,
+        LABELLED,
+        DELTA | {"alpha_loss": 0.6, "beta_loss": 1.2},
+    ),
+    "choice kernel": Case(lambda task, _: hb.ChoiceKernel(task), oracle.biased, LABELLED, HABITS),
+    "biased random": Case(
+        lambda task, _: hb.BiasedRandom(task),
+        oracle.biased,
+        LABELLED,
+        {"bias_5": 1, "bias_8": -0.5},
+    ),
+    "win-stay lose-shift": Case(
+        lambda task, _: hb.WinStayLoseShift(task),
+        oracle.win_stay,
+        LABELLED,
+        {"epsilon": 0.3},
+        {"threshold": 3},
+        RANGE,
+    ),
+    "epsilon-greedy": Case(
+        lambda task, _: hb.EpsilonGreedy(task), oracle.epsilon_greedy, LABELLED, {"epsilon": 0.3}
+    ),
+    "Exp3": Case(
+        lambda task, _: hb.Exp3(task),
+        oracle.exp3,
+        LABELLED,
+        {"delta": 0.3, "epsilon": 0.05},
+        {"origin": 3},
+        RANGE,
     ),
     "delta rule": Case(hb.DeltaRule, oracle.delta, LABELLED, DELTA, {"v0": 0}),
     "a user's own": Case(

@@ -2,6 +2,7 @@
 
 import itertools
 
+import matplotlib.pyplot as plt
 import numpy as np
 import oracle
 import pandas as pd
@@ -31,7 +32,10 @@ def fit(case, trials):
 
 
 def test_every_built_in_model_has_a_case():
-    assert set(MODELS.values()) <= {type(case.model()) for case in CASES.values()}
+    unfittable = {hb.UCL, hb.UCB1, hb.ThompsonSampling}  # see test_policies.py
+    assert set(MODELS.values()) - unfittable == {type(x.model()) for x in CASES.values()} - {
+        hb.Model
+    }
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -82,9 +86,10 @@ def test_simulated_choices_follow_the_probabilities(case):
         excess, variance = (np.bincount(band, x) for x in (chosen.ravel() - p, p * (1 - p)))
         return np.abs(excess / np.sqrt(variance + 1)).max()
 
-    precision = "gamma" if "gamma" in case.theta else "beta"
+    noise = ("gamma", "eta", "tau", "beta", "w1", "beta_c", "bias_5", "epsilon")
+    name = next(x for x in noise if x in case.theta)
     assert misfit(case.theta) < 3.5
-    assert misfit(case.theta | {precision: 1.5 * case.theta[precision]}) > 5
+    assert misfit(case.theta | {name: 1.5 * case.theta[name]}) > 5
 
 
 def assert_same_fit(fit, other, rescale=lambda name, values: values):
@@ -100,19 +105,25 @@ def assert_same_fit(fit, other, rescale=lambda name, values: values):
 
 @pytest.mark.parametrize(("scale", "offset"), [(0.001, 0), (250, -10_000)])
 def test_fit_ignores_the_rewards_unit_and_offset(case, trials, fit, scale, offset):
+    offset *= "beta_loss" not in case.theta  # which needs to know what a loss is
     moved = trials.assign(reward=scale * trials["reward"] + offset)
-    powers = {"mu0": 1, "var0": 2, "noise_sd": 1, "gamma": -1, "beta": -1}
+    powers = dict.fromkeys(["mu0", "centre", "noise_sd", "diffusion", "tau"], 1) | {"var0": 2}
+    powers |= dict.fromkeys(["gamma", "eta", "w1", "w2", "beta_loss"], -1)
+    powers |= {"beta": -("tau" not in case.theta), "epsilon": -("delta" in case.theta)}
 
     def rescale(name, values):
-        return values * scale ** powers.get(name, 0) + offset * (name == "mu0")
+        return values * scale ** powers.get(name, 0) + offset * (name in ("mu0", "centre"))
 
     assert_same_fit(fit, hb.fit_mle(case.model(scale, offset), moved), rescale)
 
 
 def test_fit_ignores_the_arms_labels(case, trials, fit):
     names = dict(zip(case.arms.index, "fbdeac", strict=False))
-    model = case.model(arms=case.arms.rename(index=names).sort_index())
-    assert_same_fit(fit, hb.fit_mle(model, trials.assign(choice=trials["choice"].map(names))))
+    other = hb.fit_mle(case.model(names=names), trials.assign(choice=trials["choice"].map(names)))
+    if "bias_5" in case.theta:  # now measured from that arm
+        assert_allclose(other.params["bias_f"], -fit.params["bias_5"], atol=1e-3)
+    else:
+        assert_same_fit(fit, other)
 
 
 def test_fit_ignores_the_order_of_rows(case, trials, fit):
@@ -156,7 +167,24 @@ def test_values_are_finite_throughout_the_bounds(case):
     assert np.isfinite(model.score(trials, theta)[scored]).all(axis=None)
     assert_allclose(model.probabilities(trials, theta).sum(axis=1), 1)
     beliefs = model.regressors(trials, theta)[["value", "bonus", "entropy"]]
+    if case.oracle in (oracle.biased, oracle.win_stay, oracle.exp3):
+        assert beliefs.pop("value").isna().all()
     assert np.isfinite(beliefs[scored]).all(axis=None)
+
+
+def test_a_saved_fit_makes_the_same_model(case, trials, fit, tmp_path):
+    fit.save(tmp_path / "fit.nc")
+    loaded = hb.load(tmp_path / "fit.nc")
+    model = case.model() if type(fit.model) is hb.Model else loaded.model
+    total = model.log_likelihood(loaded.trials, loaded.params).sum()
+    assert total == pytest.approx(fit.stats["log_likelihood"].sum())
+
+
+def test_checks_and_plots_take_it(case, trials, fit):
+    check = hb.posterior_predictive(fit, trials, draws=20)
+    assert np.isfinite(check.table["observed"]).any()
+    assert fit.plot_beliefs("1").size
+    plt.close("all")
 
 
 def test_the_hierarchical_fit_converges(case, trials):

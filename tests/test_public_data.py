@@ -85,3 +85,28 @@ def test_wu_parameters_are_recovered(public_data):
     # From one run of an independent simulator and fitter. Single runs vary by about 0.03.
     assert (study.summary()["rank_correlation"] > np.array([0.96, 0.85, 0.87, 0.91]) - 0.03).all()
     assert study.summary()["coverage"].between(0.92, 0.98).all()
+
+
+@pytest.mark.parametrize(
+    ("study", "variances", "counts", "protected"),
+    [
+        (1, (10, 0), [20.165, 2.901, 24.135, 1.800], 0.727),
+        (2, (100, 100), [7.947, 2.790, 31.657, 5.607], 0.9999),
+    ],
+)
+def test_gershman_2018_is_reproduced(public_data, study, variances, counts, protected):
+    trials = hb.datasets.load(f"gershman2018/data{study}").trials.query("RT < 20000")
+    task = hb.Task([1, 2], 10**0.5, prior_mean=0, prior_var=dict(enumerate(variances, 1)))
+    strategies = ["ucb", "thompson", "hybrid", "value"]
+    fits = {x: hb.fit_mle(hb.Probit(task, strategy=x), trials, level=None) for x in strategies}
+    table = hb.compare(fits).table
+    assert table.loc[strategies, "alpha"].tolist() == pytest.approx(counts, abs=0.005)
+    assert table.loc["hybrid", "protected_exceedance"] == pytest.approx(protected, abs=0.005)
+
+
+def test_softmax_ucl_predicts_wu_2020_better_than_gp_ucb(wu):
+    task, trials = hb.Task(hb.grid(8, 8), 1, (0, 100)), wu.assign(scored=wu["trial"] > 1)
+    ucl, gp = (hb.cross_validate(kind(task), trials) for kind in (hb.SoftmaxUCL, hb.GPUCB))
+    assert gp["n_choices"].eq(171).all()
+    assert gp["pseudo_r2"].mean() == pytest.approx(0.422, abs=0.01)
+    assert ucl["pseudo_r2"].mean() > 0.445

@@ -12,7 +12,7 @@ from cyclopts import App, Parameter
 from cyclopts.config import Dict
 
 from humanbandit import __version__
-from humanbandit.cli import commands, studies
+from humanbandit.cli import commands, comparison, studies
 from humanbandit.errors import InputError
 
 app = App(
@@ -26,6 +26,7 @@ for _command in (
     commands.demo,
     commands.check,
     commands.fit,
+    comparison.compare,
     commands.report,
     studies.simulate,
     studies.recover,
@@ -95,20 +96,5 @@ def _with_options(message: str) -> str:
         value = re.sub(r"""[][{}"']""", "", match[2]).replace(", ", ",").replace(": ", "=")
         return f"{match[0]} (here, --{match[1]} {value or 'none'})"
 
-    names = "|".join(
-        [
-            "subject",
-            "block",
-            "trial",
-            "choice",
-            "reward",
-            "forced",
-            "missed",
-            "free",
-            "sides",
-            "keys",
-            "where",
-            "table",
-        ]
-    )
+    names = "subject|block|trial|choice|reward|forced|missed|free|sides|keys|where|table"
     return re.sub(rf"""\b({names})=(\[.*?]|{{.*?}}|".*?"|'.*?'|-?[\d.]*\d)""", both, message)

@@ -97,23 +97,16 @@ def fit(
         A folder for the results.
     """
     from humanbandit.cli import inputs
-    from humanbandit.trials.describe import doubts
 
-    mle, group = mle or MLEOptions(), group or GroupOptions()
-    inputs.refuse_unused(group if method == "mle" else mle, method)
-    built = inputs.model_from(model or ModelOptions(), inputs.task_from(task or TaskOptions()))
-    read = inputs.log_from(log, columns or Columns(), built.task.arms)
-    for doubt in [*read.notes, *doubts(read.cells, read.parsed)]:
-        print(f"Warning: {doubt}")
+    task, mle, group = task or TaskOptions(), mle or MLEOptions(), group or GroupOptions()
+    options = inputs.fitter_arguments(method, mle, group)
+    built = inputs.model_from(model or ModelOptions(), inputs.task_from(task))
+    read = inputs.announced_log(log, columns, built.task)
     if out:
-        outputs.prepare(out, [*read.cells.files, group.participants, task and task.coordinates])
-    common: dict[str, Any] = {"level": level, "seed": seed, "n_jobs": n_jobs}
+        outputs.prepare(out, [*read.cells.files, group.participants, *task.files()])
+    fitter: Any = hb.fit_mle if method == "mle" else hb.fit_hierarchical
     with unannounced():  # printed below
-        if method == "mle":
-            result: Any = hb.fit_mle(built, read.trials, **vars(mle), **common)
-        else:
-            options = inputs.group_arguments(group) | common
-            result = hb.fit_hierarchical(built, read.trials, method=method, **options)
+        result = fitter(built, read.trials, level=level, seed=seed, n_jobs=n_jobs, **options)
     print(result)
     if result.params.size and result.params.isna().all(axis=None):
         raise InputError("Nobody could be fitted, for the reasons above.")

@@ -1,5 +1,6 @@
 """Turn the text of options into tasks, models, trials and bandits."""
 
+import inspect
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
@@ -9,13 +10,21 @@ from typing import Any
 import pandas as pd
 
 import humanbandit as hb
-from humanbandit.cli.options import BanditOptions, Columns, GroupOptions, ModelOptions, TaskOptions
+from humanbandit.cli.options import (
+    BanditOptions,
+    Columns,
+    GroupOptions,
+    MLEOptions,
+    ModelOptions,
+    TaskOptions,
+)
 from humanbandit.errors import InputError, listing
 from humanbandit.files import read_csv
 from humanbandit.labels import as_labels, as_number
 from humanbandit.logs.read import Log, read_log
 from humanbandit.task import Task, arm_table, grid
 from humanbandit.trials.cells import Cells
+from humanbandit.trials.describe import doubts
 
 
 def number(text: str, option: str) -> float:
@@ -85,22 +94,47 @@ def task_from(options: TaskOptions) -> Task:
         prior_mean=setting_from(options.prior_mean, "--prior-mean"),
         prior_var=setting_from(options.prior_var, "--prior-var"),
         carry_over={"true": True, "false": False}.get(carry_over.lower(), carry_over),
+        distance=options.distance and _labelled_rows(options.distance),
+        correlation=options.correlation and _labelled_rows(options.correlation),
     )
+
+
+def _labelled_rows(path: Path) -> pd.DataFrame:
+    table = read_csv(path)
+    return table.set_index(table.columns[0])
 
 
 def model_from(options: ModelOptions, task: Task) -> Any:
+    """After the name, +word adds an extra or frees a parameter; +name=value sets or fixes one."""
     from humanbandit.models.catalog import model_named  # `check` needs no compiler
+    from humanbandit.models.parts import EXTRA_NAMES
 
-    return model_named(options.model)(
+    name, *words = (word.strip() for word in options.model.split("+"))
+    kind, added = model_named(name), [word for word in words if "=" not in word]
+    given = pairs([word for word in words if "=" in word], "--model")
+    own = set(inspect.signature(kind).parameters) - {"task", "options", "v0"}
+    if options.kernel and ("kernel" in given or "kernel" not in own):
+        raise InputError(f"{options.model} takes no further kernel. Leave out --kernel.")
+    given |= {"kernel": options.kernel} if options.kernel else {}
+    given |= {word: "true" for word in added if word in own}
+    fixed = [*(options.fixed or ()), *(f"{k}={x}" for k, x in given.items() if k not in own)]
+    return kind(
         task,
-        fixed=numbers_by_name(options.fixed, "--fixed"),
-        free=options.free or (),
+        **{k: {"true": True, "false": False}.get(x, x) for k, x in given.items() if k in own},
+        fixed=numbers_by_name(fixed, "--fixed"),
+        free=[*(options.free or ()), *(x for x in added if x not in {*EXTRA_NAMES, *own})],
         bounds={k: _span(v, "--bounds") for k, v in pairs(options.bounds, "--bounds").items()},
-        extras=options.extras or (),
+        extras=[*(options.extras or ()), *(x for x in added if x in EXTRA_NAMES)],
     )
 
 
-def refuse_unused(options: Any, method: str) -> None:
+def fitter_arguments(method: str, mle: MLEOptions, group: GroupOptions) -> dict[str, Any]:
+    """The keyword arguments of `fit_mle` or of `fit_hierarchical`."""
+    _refuse_unused(group if method == "mle" else mle, method)
+    return dict(vars(mle)) if method == "mle" else _group_arguments(group) | {"method": method}
+
+
+def _refuse_unused(options: Any, method: str) -> None:
     for name, default in vars(type(options)()).items():
         if getattr(options, name) != default:
             raise InputError(
@@ -109,8 +143,7 @@ def refuse_unused(options: Any, method: str) -> None:
             )
 
 
-def group_arguments(options: GroupOptions) -> dict[str, Any]:
-    """The keyword arguments of `fit_hierarchical`."""
+def _group_arguments(options: GroupOptions) -> dict[str, Any]:
     from humanbandit.hierarchical.priors import Prior
 
     priors: dict[str, Any] = {}
@@ -143,6 +176,14 @@ def log_from(paths: list[Path], columns: Columns, arms: pd.DataFrame | None) -> 
     if columns.means and "=" in columns.means[0]:
         options["means"] = pairs(columns.means, "--means")
     return read_log(paths, arms, **options)
+
+
+def announced_log(paths: list[Path], columns: Columns | None, task: Task) -> Log:
+    """The log, once anything doubtful about it is printed."""
+    read = log_from(paths, columns or Columns(), task.arms)
+    for doubt in [*read.notes, *doubts(read.cells, read.parsed)]:
+        print(f"Warning: {doubt}")
+    return read
 
 
 def _is_file(items: list[str]) -> bool:

@@ -70,6 +70,10 @@ class TaskOptions:
     "Arms on a grid, with coordinates that count from 0."
     coordinates: Path | None = None
     "A CSV file with the arms' labels in its first column, and coordinates in the rest."
+    distance: Path | None = None
+    "A CSV matrix of distances between arms, with their labels in its header and first column."
+    correlation: Path | None = None
+    "A CSV matrix of prior correlations, laid out the same way."
     noise_sd: Items = None
     "The noise that participants expect: a number or a column, or one by arm, as in 1=0,2=sd2."
     reward_range: Annotated[Items, Parameter(metavar="LOW,HIGH")] = None
@@ -81,12 +85,17 @@ class TaskOptions:
     carry_over: Annotated[str | None, Parameter(metavar="true|COLUMN")] = None
     "Whether beliefs carry over between blocks."
 
+    def files(self) -> list[Path | None]:
+        return [self.coordinates, self.distance, self.correlation]
+
 
 @Parameter(name="*", group="Model")
 @dataclass(kw_only=True)
 class ModelOptions:
     model: str = "ucl"
-    "A built-in model, such as ucl or delta."
+    "A built-in model, and options after +, as in ucl, delta+alpha_loss or probit+strategy=ucb."
+    kernel: str | None = None
+    "exponential, matern32, matern52 or squared_exponential."
     fixed: Pairs = None
     "Parameters to hold, as in mu0=50,lam=2."
     free: Items = None
@@ -94,7 +103,7 @@ class ModelOptions:
     bounds: Pairs = None
     "Limits in place of the defaults, as in lam=0.1..20."
     extras: Items = None
-    "Any of lapse, stickiness and distance_cost."
+    "Any of lapse, stickiness, distance_cost and choice_kernel."
 
 
 @Parameter(name="*", group="Maximum likelihood")

@@ -1,6 +1,7 @@
 """Write results to a folder."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,17 +45,20 @@ def write_report(fit: Any, out: Path, **options: Any) -> None:
     print(f"Wrote {path}")
 
 
-def draw_recovery(study: Any, out: Path) -> None:
-    """Two figures for each design. They need no display."""
+def draw(plot: Callable[[], Any], path: Path) -> None:
+    """Save the figure that `plot` makes. It needs no display."""
     import matplotlib.pyplot as plt
+    import numpy as np
 
     plt.switch_backend("agg")
+    figure = np.ravel(plot())[0].figure
+    figure.savefig(path.expanduser(), dpi=150)
+    plt.close(figure)
+    print(f"Drew {path}")
+
+
+def draw_recovery(study: Any, out: Path) -> None:
     for sizes in study.settings["designs"]:
         ending = "".join(f"-{n}-{name}" for name, n in sizes.items() if name in study.table)
-        for name, ax in (
-            ("recovery", study.plot(**sizes)[0]),
-            ("tradeoffs", study.plot_tradeoffs(**sizes)),
-        ):
-            ax.figure.savefig(out / f"{name}{ending}.png", dpi=150)
-            plt.close(ax.figure)
-    print("Drew recovery*.png and tradeoffs*.png there too")
+        draw(partial(study.plot, **sizes), out / f"recovery{ending}.png")
+        draw(partial(study.plot_tradeoffs, **sizes), out / f"tradeoffs{ending}.png")

@@ -138,5 +138,5 @@ def _players(
         built,
         inputs.bandit_from(bandit, built.task),
         given,
-        [*files, design, task.coordinates],
+        [*files, design, *task.files()],
     )

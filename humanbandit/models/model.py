@@ -17,7 +17,7 @@ from humanbandit.labels import as_list
 from humanbandit.models.habit import with_choice_kernel
 from humanbandit.models.kernel import LOOP_STATE, Kernel
 from humanbandit.models.parameters import Parameter
-from humanbandit.models.parts import EXTRAS, Learner, Rule
+from humanbandit.models.parts import EXTRA_NAMES, EXTRAS, Learner, Rule
 from humanbandit.models.tables import (
     Theta,
     checked_value,
@@ -71,9 +71,8 @@ class Model:
         extras: Sequence[str] = (),
     ) -> None:
         task, extras = checked_task(task), as_list(extras)
-        known_extras = [*(extra.name for extra in EXTRAS), "choice_kernel"]
-        if unknown := [name for name in extras if name not in known_extras]:
-            raise InputError(f"{unknown[0]!r} is not one of the extras {listing(known_extras)}.")
+        if unknown := [name for name in extras if name not in EXTRA_NAMES]:
+            raise InputError(f"{unknown[0]!r} is not one of the extras {listing(EXTRA_NAMES)}.")
         if "choice_kernel" in extras:
             rule, self.variant = (
                 with_choice_kernel(rule),

@@ -166,3 +166,4 @@ EXTRAS = (
         default=0.0,
     ),
 )
+EXTRA_NAMES = (*(extra.name for extra in EXTRAS), "choice_kernel")

@@ -10,8 +10,23 @@ from humanbandit.models.catalog import name_of
 _MODELS = {
     "ucl": "the softmax upper-credible-limit model (Reverdy et al., 2014)",
     "delta": "the delta rule with a softmax choice (Rescorla & Wagner, 1972)",
+    "gpucb": "the GP-UCB model (Wu et al., 2018)",
+    "mean_tracker": "a Bayesian mean tracker with an uncertainty bonus (Wu et al., 2018)",
+    "kalman": "a Kalman filter with a softmax choice (Daw et al., 2006)",
+    "probit": "a probit model of directed and random exploration (Gershman, 2018)",
+    "choice_kernel": "the choice-kernel model (Wilson & Collins, 2019)",
+    "wsls": "noisy win-stay lose-shift (Wilson & Collins, 2019)",
+    "random": "biased random choice (Wilson & Collins, 2019)",
+    "exp3": "Exp3 (Auer et al., 2002)",
+    "epsilon_greedy": "an epsilon-greedy choice among sample means",
 }
 _REFERENCES = {
+    "Auer et al., 2002": "Auer, P., Cesa-Bianchi, N., Freund, Y., & Schapire, R. E. (2002). The "
+    "nonstochastic multiarmed bandit problem. SIAM Journal on Computing, 32, 48–77.",
+    "Daw et al., 2006": "Daw, N. D., O'Doherty, J. P., Dayan, P., Seymour, B., & Dolan, R. J. "
+    "(2006). Cortical substrates for exploratory decisions in humans. Nature, 441, 876–879.",
+    "Gershman, 2018": "Gershman, S. J. (2018). Deconstructing the human algorithms for "
+    "exploration. Cognition, 173, 34–42.",
     "Rescorla & Wagner, 1972": "Rescorla, R. A., & Wagner, A. R. (1972). A theory of Pavlovian "
     "conditioning. In Classical conditioning II (pp. 64–99). Appleton-Century-Crofts.",
     "Reverdy et al., 2014": "Reverdy, P., Srivastava, V., & Leonard, N. E. (2014). Modeling human "
@@ -22,6 +37,11 @@ _REFERENCES = {
     "convergence of MCMC. Bayesian Analysis, 16, 667–718.",
     "Virtanen et al., 2020": "Virtanen, P., et al. (2020). SciPy 1.0: Fundamental algorithms for "
     "scientific computing in Python. Nature Methods, 17, 261–272.",
+    "Wilson & Collins, 2019": "Wilson, R. C., & Collins, A. G. E. (2019). Ten simple rules for the "
+    "computational modeling of behavioral data. eLife, 8, e49547.",
+    "Wu et al., 2018": "Wu, C. M., et al. (2018). "
+    "Generalization guides human exploration in vast decision spaces. Nature Human Behaviour, 2, "
+    "915–924.",
 }
 
 
