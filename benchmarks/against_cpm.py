@@ -27,15 +27,14 @@ def learn(state: Any, p: Any, trial: Any, arm: int, reward: float) -> None:
     state.value[arm] = (1 - p.alpha) * state.value[arm] + p.alpha * reward
 
 
-def with_cpm(log: pd.DataFrame, starts: int, parallel: bool) -> pd.Series:
-    """In its fastest form: compiled by numba, with the cheaper of its two Hessians."""
+def with_cpm(log: pd.DataFrame, starts: int) -> pd.Series:
+    """In its fastest form: compiled by numba, in one process, with the cheaper Hessian."""
     np.random.seed(0)  # noqa: NPY002 (cpm draws its starts from the global state)
     fit = FminBound(
         RLRW(log[log["ppt"] == 1], 4, [[0.5, 0, 1], [5, 0, 10]]),
         log.groupby("ppt"),
         number_of_starts=starts,
         minimisation=LogLikelihood.bernoulli,
-        parallel=parallel,
         approx_grad=True,
         hessian="finite_differences",
     )
@@ -52,19 +51,14 @@ if __name__ == "__main__":
         "built in": hb.DeltaRule(task, v0=0.25),
         "a user's": hb.Model(task, hb.Learner([alpha], reset, learn), hb.SOFTMAX),
     }
-    for cores in (1, 2):
-        options = {"bounds": {"beta": (0, 10)}, "level": None, "n_jobs": cores}
-        jobs = {k: partial(hb.fit_mle, model, trials, **options) for k, model in models.items()}
-        best = jobs["built in"]().stats["log_likelihood"].to_numpy()
-        jobs["built in, with intervals"] = partial(jobs["built in"], level=0.95)
-        jobs |= {f"cpm, starts={n}": partial(with_cpm, log, n, cores > 1) for n in (1, 2, 4, 8)}
-        times = best_times(jobs, rounds=3)
-        print(f"\nCores: {cores}{'seconds':>30}{'ratio':>8}{'worse':>7}{'better':>7}  by 0.01 nats")
-        for name, job in jobs.items():
-            found = job()
-            gaps = np.asarray(found if "cpm" in name else found.stats["log_likelihood"]) - best
-            ratio, counts = (
-                times[name] / times["built in"],
-                [(x * gaps > 0.01).sum() for x in (-1, 1)],
-            )
-            print(f"{name:<30}{times[name]:8.3f}{ratio:8.1f}{counts[0]:7}{counts[1]:7}")
+    options = {"bounds": {"beta": (0, 10)}, "level": None, "n_jobs": 1}
+    jobs = {name: partial(hb.fit_mle, model, trials, **options) for name, model in models.items()}
+    best = jobs["built in"]().stats["log_likelihood"].to_numpy()
+    jobs["built in, with intervals"] = partial(jobs["built in"], level=0.95)
+    jobs |= {f"cpm, starts={n}": partial(with_cpm, log, n) for n in (1, 2, 4, 8)}
+    times = best_times(jobs, rounds=3)
+    print(f"{'seconds':>38}{'ratio':>8}{'worse':>7}{'better':>7}  by 0.01 nats")
+    for name, job in jobs.items():
+        gaps = np.asarray(job() if "cpm" in name else job().stats["log_likelihood"]) - best
+        ratio, counts = times[name] / times["built in"], [(x * gaps > 0.01).sum() for x in (-1, 1)]
+        print(f"{name:<30}{times[name]:8.3f}{ratio:8.1f}{counts[0]:7}{counts[1]:7}")

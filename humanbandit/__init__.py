@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from humanbandit import datasets as datasets
+    from humanbandit.adversary import Adversary as Adversary
     from humanbandit.checks.calibration import Calibration as Calibration
     from humanbandit.checks.calibration import calibrate as calibrate
     from humanbandit.checks.population import Population as Population
@@ -67,9 +68,14 @@ if TYPE_CHECKING:
     from humanbandit.storage import load as load
     from humanbandit.task import Task as Task
     from humanbandit.task import grid as grid
+    from humanbandit.theory import bounds as bounds
+    from humanbandit.theory.observed import regret as regret
+    from humanbandit.theory.result import Regret as Regret
+    from humanbandit.theory.simulated import simulate_regret as simulate_regret
 
 # Names load on first use, so that `humanbandit --help` waits for no numerical library.
 _HOMES = {
+    "Adversary": "adversary",
     "BernoulliBandit": "environments",
     "BiasedRandom": "models.heuristics",
     "Calibration": "checks.calibration",
@@ -98,6 +104,7 @@ _HOMES = {
     "Prior": "hierarchical.priors",
     "Probit": "models.probit",
     "Recovery": "checks.recovered",
+    "Regret": "theory.result",
     "RestlessBandit": "environments",
     "RestlessKalman": "models.restless",
     "Rule": "models.parts",
@@ -127,16 +134,19 @@ _HOMES = {
     "read_trials": "logs.read",
     "recover": "checks.recovery",
     "recover_models": "comparison.confusion",
+    "regret": "theory.observed",
     "simulate": "simulation",
+    "simulate_regret": "theory.simulated",
     "write_events": "events",
     "write_report": "report.page",
 }
-__all__ = [*_HOMES, "datasets"]
+_MODULES = {"bounds": "theory.bounds", "datasets": "datasets"}
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "datasets":
-        return import_module("humanbandit.datasets")
+    if name in _MODULES:
+        return import_module(f"humanbandit.{_MODULES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'humanbandit' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"humanbandit.{_HOMES[name]}"), name)

@@ -14,8 +14,9 @@ from humanbandit.correlations import kernel_named, require_valid
 from humanbandit.errors import InputError, listing
 from humanbandit.labels import as_text, is_number
 from humanbandit.task import Task, by_arm
-from humanbandit.trials.cells import Codes
-from humanbandit.trials.pack import Floats, TrialArrays
+from humanbandit.trials.cells import Cells, Codes
+from humanbandit.trials.pack import Floats, PackedTrials, TrialArrays
+from humanbandit.trials.settings import mean_columns, named_means
 
 MAX_MEANS = 100_000_000  # drawn for one simulation: 800 MB
 
@@ -47,6 +48,10 @@ class Environment(ABC):
     @abstractmethod
     def reward_range(self, task: Task) -> tuple[float, float]:
         """Where most rewards lie."""
+
+    def is_bounded(self) -> bool:
+        """Whether every reward lies in `reward_range`."""
+        return not hasattr(self, "noise_sd")
 
     def is_settled(self, named: Any) -> bool:
         """Whether `deal` leaves nothing to chance."""
@@ -85,6 +90,11 @@ class GaussianBandit(Environment):
     def reward_range(self, task: Task) -> tuple[float, float]:
         means, margin = self.means.on(task), 2 * _noise_on(self.noise_sd, task)
         return float((means - margin).min()), float((means + margin).max())
+
+    def single(self, task: Task) -> tuple[Floats, float] | None:
+        """The means and the noise, if there is one landscape and every arm is as noisy."""
+        means, noise_sd = self.means.on(task), np.unique(_noise_on(self.noise_sd, task))
+        return (means[0], float(noise_sd[0])) if len(means) == len(noise_sd) == 1 else None
 
     def __repr__(self) -> str:
         return f"GaussianBandit({self.means}, noise_sd={self.noise_sd!r})"
@@ -297,9 +307,30 @@ def _dealt(
     return dealt, names.to_flat_index().array.take(dealt)
 
 
-def standard_normal(rows: int, task: Task, rng: np.random.Generator) -> Floats:
+def known_payoffs(
+    table: pd.DataFrame, packed: PackedTrials, task: Task, known: Any = None
+) -> Deal | None:
+    """What the arms paid in played trials: by a bandit, by the columns named, or by `mean_*`."""
+    if isinstance(known, Environment):
+        named = table.iloc[packed.order[packed.arrays.block_rows[:-1]]]
+        is_settled = known.is_settled(named)
+        return (
+            known.deal(task, packed.arrays, np.random.default_rng(0), named) if is_settled else None
+        )
+    if known is None and not (known := mean_columns(table, task.labels)):
+        return None
+    cells = Cells(table, "the trials")
+    columns = [cells.numbers(name) for name in named_means(cells, known, task.labels).values()]
+    return Deal(np.column_stack(columns), packed.order, np.zeros(len(columns)))
+
+
+def check_count(rows: int, task: Task) -> None:
     if rows * len(task.arms) > MAX_MEANS:
         raise InputError(f"That takes over {MAX_MEANS:,} means. Simulate fewer people at a time.")
+
+
+def standard_normal(rows: int, task: Task, rng: np.random.Generator) -> Floats:
+    check_count(rows, task)
     return rng.standard_normal((rows, len(task.arms)))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from humanbandit.arguments import whole_number
 from humanbandit.designs import as_trials, check_size, expanded, numbered
 from humanbandit.engine.loop import Floats, World
-from humanbandit.environments import Deal, Environment, standard_normal
+from humanbandit.environments import Deal, Environment, check_count, standard_normal
 from humanbandit.errors import InputError
 from humanbandit.models.model import Model
 from humanbandit.models.tables import Theta, rows_for
@@ -18,7 +18,13 @@ from humanbandit.task import Task
 from humanbandit.trials.cells import Cells
 from humanbandit.trials.choices import MISSED
 from humanbandit.trials.pack import PackedTrials, TrialArrays, pack_trials, reward_scale
-from humanbandit.trials.settings import block_priors, by_row_and_arm, losses, mean_columns
+from humanbandit.trials.settings import (
+    block_priors,
+    by_row_and_arm,
+    losses,
+    mean_column,
+    mean_columns,
+)
 from humanbandit.trials.table import standardised
 
 
@@ -31,6 +37,7 @@ def simulate(
     blocks: int | None = None,
     trials: int | None = None,
     design: pd.DataFrame | None = None,
+    means: bool = False,
     seed: int | None = None,
 ) -> pd.DataFrame:
     """Simulate participants, and return their trials table.
@@ -49,6 +56,8 @@ def simulate(
     design
         In place of those three: a table from `design`, or real trials. Those keep their blocks,
         horizons, offered arms, forced choices, missed trials, lack of feedback and `landscape`.
+    means
+        Whether to add each arm's true mean on each trial, as `mean_<arm>`, for `regret`.
     seed
         The same seed gives the same trials. Without one, every call differs.
 
@@ -72,10 +81,12 @@ def simulate(
         found = replay.packed.units
         rows = np.zeros(len(found), int) if units is None else rows_for(found, units)
         played, deal = replay.play(environment, theta[rows], rng)
-        table = replay.table_with(_columns(model.task, played, deal))
         # These columns described another bandit's rewards.
         _, parts = losses(Cells(replay.table, "the design"), replay.table["reward"].to_numpy())
-        return table.drop(columns=[*mean_columns(table, model.task.labels), *parts])
+        stale = [*mean_columns(replay.table, model.task.labels), *parts]
+        table = replay.table_with(_columns(model.task, played, deal)).drop(columns=stale)
+        rows = replay.packed.unpack(deal.landscape)
+        return _with_means(table, model.task, deal, rows) if means else table
 
     if units is not None and subjects not in (None, units.unique("subject").size):
         raise InputError("The parameter table already lists the participants. Leave out subjects.")
@@ -89,16 +100,36 @@ def simulate(
         raise InputError(
             f"The simulated trials have their own {taken.pop()}. Rename that condition."
         )
-    arrays = _blank_trials(model.task, environment, len(units), blocks, trials)
-    if "horizon" in keys:
-        arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
-    told, _ = by_row_and_arm(None, model.task, "noise_sd", None)
-    deal = _play(model, environment, theta, arrays, rng, told)
+    horizon = _announced(keys["horizon"], trials) if "horizon" in keys else None
+    arrays, deal = play_blocks(model, environment, theta, blocks, trials, rng, horizon)
     table = expanded(keys, blocks, trials)
     columns = {"forced": np.zeros(len(table), dtype=bool)} | _columns(model.task, arrays, deal)
     for k, name in enumerate(["choice", "reward", "forced", "landscape"][: len(columns)]):
         table.insert(3 + k, name, columns[name])
-    return table
+    return _with_means(table, model.task, deal, deal.landscape) if means else table
+
+
+def play_blocks(
+    model: Model,
+    environment: Environment,
+    theta: Floats,
+    blocks: int,
+    trials: int,
+    rng: np.random.Generator,
+    horizon: Floats | None = None,
+) -> tuple[TrialArrays, Deal]:
+    """Equal blocks for each row of `theta`, which may each have an announced horizon."""
+    arrays = _blank_trials(model.task, environment, len(theta), blocks, trials)
+    if horizon is not None:
+        arrays.horizon[:] = horizon.repeat(blocks)
+    told, _ = by_row_and_arm(None, model.task, "noise_sd", None)
+    return arrays, _play(model, environment, theta, arrays, rng, told)
+
+
+def _with_means(table: pd.DataFrame, task: Task, deal: Deal, landscapes: Any) -> pd.DataFrame:
+    check_count(len(table), task)
+    names, values = list(map(mean_column, task.labels)), deal.expected(deal.means)[landscapes]
+    return pd.concat([table, pd.DataFrame(values, table.index, names, copy=False)], axis=1)
 
 
 def range_of(task: Task, environment: Environment) -> tuple[float, float]:

@@ -26,6 +26,7 @@ _KINDS = {
     "predictive": "Predictive",
     "comparison": "Comparison",
     "model_recovery": "ModelRecovery",
+    "regret": "Regret",
 }
 
 

@@ -15,7 +15,7 @@ from humanbandit.arguments import confidence_level, whole_number, worker_count
 from humanbandit.checks.predicted import Predictive, compared
 from humanbandit.checks.statistics import Behaviour, Statistic, built_in, by_trial
 from humanbandit.engine.loop import Floats, Integers
-from humanbandit.environments import Deal, Environment
+from humanbandit.environments import Deal, Environment, known_payoffs
 from humanbandit.errors import InputError, did_you_mean, listing
 from humanbandit.fitting.fitted import Fit
 from humanbandit.labels import as_list, naming
@@ -24,7 +24,6 @@ from humanbandit.models.tables import rows_for
 from humanbandit.simulation import Replay, check_players
 from humanbandit.trials.cells import Cells, combine, first_rows
 from humanbandit.trials.pack import pack_trials
-from humanbandit.trials.settings import mean_columns, named_means
 
 MAX_NUMBERS = 100_000_000  # draws × groups × bins
 _BATCH_PROBABILITIES = 10_000_000
@@ -197,25 +196,15 @@ def _check(
 
 
 def _truth(replay: Replay, means: Any, environment: Environment | None) -> Deal | None:
-    means = (
-        means if means is not None else mean_columns(replay.table, replay.model.task.labels) or None
-    )
-    task, known = replay.model.task, environment if means is None else means
-    if known is None or isinstance(known, Environment):
-        if known is not None and known.is_settled(replay.landscapes):
-            return known.deal(
-                task, replay.packed.arrays, np.random.default_rng(0), replay.landscapes
-            )
-        if means is not None:
-            raise InputError(
-                "means does not tell what each block paid. Give a bandit with set landscapes, and "
-                "trials with a landscape column that names them."
-            )
-        return None
-    cells = Cells(replay.table, "the trials")
-    names = named_means(cells, means, task.labels).values()
-    table = np.column_stack([cells.numbers(name) for name in names])
-    return Deal(table, replay.packed.order, np.zeros(len(names)))
+    found = partial(known_payoffs, replay.table, replay.packed, replay.model.task)
+    if means is None:
+        return found() or found(environment)
+    if (deal := found(means)) is None:
+        raise InputError(
+            "means does not tell what each block paid. Give a bandit with set landscapes, and "
+            "trials with a landscape column that names them."
+        )
+    return deal
 
 
 def _groups(replay: Replay, by: list[Any]) -> tuple[Integers, pd.DataFrame]:

@@ -12,7 +12,7 @@ from cyclopts import App, Parameter
 from cyclopts.config import Dict
 
 from humanbandit import __version__
-from humanbandit.cli import commands, comparison, studies
+from humanbandit.cli import commands, comparison, regret, studies
 from humanbandit.errors import InputError
 
 app = App(
@@ -30,6 +30,7 @@ for _command in (
     commands.report,
     studies.simulate,
     studies.recover,
+    regret.regret,
 ):
     app.command(_command)
 

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -190,6 +190,11 @@ def _is_file(items: list[str]) -> bool:
     return len(items) == 1 and "=" not in items[0] and as_number(items[0]) is None
 
 
+def names_columns(items: list[str]) -> bool:
+    """Whether --means has the names of columns, and not numbers or a file."""
+    return not _is_file(items) and all(as_number(x.rpartition("=")[2]) is None for x in items)
+
+
 def params_from(items: list[str], names: list[str]) -> Any:
     """Values and ranges, a saved fit, or a table whose index is the columns before the values."""
     if not _is_file(items):
@@ -212,17 +217,25 @@ def bandit_from(options: BanditOptions, task: Task) -> Any:
     settings: dict[str, Any] = {
         k: x if as_number(x) is None else float(x) for k, x in texts.items()
     }
-    drawn: Any = {"gp": hb.GaussianProcessBandit, "restless": hb.RestlessBandit}.get(kind)
-    known = [field.name for field in fields(drawn) if field.name != "noise_sd"] if drawn else []
+    kinds = {
+        "gp": hb.GaussianProcessBandit,
+        "restless": hb.RestlessBandit,
+        "adversary": hb.Adversary,
+    }
+    drawn: Any = kinds.get(kind)
+    others = ("noise_sd", "react", "payoff_range")
+    known = [x for x in inspect.signature(drawn).parameters if x not in others] if drawn else []
     if unknown := [name for name in settings if name not in known]:
         raise InputError(
             f"--settings has {unknown[0]}, but {kind} takes {listing(known) or 'none'}."
         )
     if bool(drawn) == bool(options.means):
         raise InputError(f"--environment {kind} {'takes no' if drawn else 'needs'} --means.")
-    if kind in ("bernoulli", "payoffs"):
+    if kind in ("bernoulli", "payoffs", "adversary"):
         if options.true_noise_sd:
             raise InputError(f"--environment {kind} adds no noise. Leave out --true-noise-sd.")
+        if drawn:
+            return drawn(**settings, payoff_range=task.reward_range or (-1, 1))
         return (hb.PayoffTable if kind == "payoffs" else hb.BernoulliBandit)(_means(options.means))
     noise_sd = setting_from(options.true_noise_sd, "--true-noise-sd")
     if (noise_sd := task.noise_sd if noise_sd is None else noise_sd) is None:

@@ -144,12 +144,19 @@ class GroupOptions:
 
 @Parameter(name="*", group="Bandit")
 @dataclass(kw_only=True)
-class BanditOptions:
-    environment: Literal["gaussian", "bernoulli", "payoffs", "gp", "restless"] = "gaussian"
+class BanditKind:
+    environment: Literal["gaussian", "bernoulli", "payoffs", "gp", "restless", "adversary"] = (
+        "gaussian"
+    )
     "The kind of bandit."
-    means: Items = None
-    "The arms' means, probabilities or payoffs: numbers, or a CSV file with the arms as its header."
     true_noise_sd: Items = None
     "The bandit's noise, if it is not the task's --noise-sd."
     settings: Pairs = None
-    "For gp: mean, variance, lam and kernel. For restless: centre, decay and diffusion."
+    "gp takes mean, variance, lam, kernel; restless centre, decay, diffusion; adversary rate."
+
+
+@Parameter(name="*", group="Bandit")
+@dataclass(kw_only=True)
+class BanditOptions(BanditKind):
+    means: Items = None
+    "The arms' means, probabilities or payoffs: numbers, or a CSV file with the arms as its header."

@@ -8,7 +8,6 @@ from cyclopts import Parameter
 import humanbandit as hb
 from humanbandit.cli import outputs
 from humanbandit.cli.options import BanditOptions, Design, Items, ModelOptions, Out, TaskOptions
-from humanbandit.errors import InputError
 
 
 def simulate(
@@ -16,7 +15,7 @@ def simulate(
     task: TaskOptions | None = None,
     model: ModelOptions | None = None,
     bandit: BanditOptions | None = None,
-    params: Items,
+    params: Items = None,
     subjects: int | None = None,
     blocks: int | None = None,
     trials: int | None = None,
@@ -43,9 +42,8 @@ def simulate(
     """
     from humanbandit.files import write_csv
 
-    if not params:
-        raise InputError("--params needs values, or a file.")
     built, environment, given, files = _players(task, model, bandit, params, design)
+    given["params"] = {} if given["params"] is None else given["params"]
     path = out if out.suffix.lower() == ".csv" else out / "trials.csv"
     outputs.refuse_overwriting(files, [path])
     sizes: dict[str, Any] = {"subjects": subjects, "blocks": blocks, "trials": trials}

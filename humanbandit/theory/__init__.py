@@ -1,0 +1,1 @@
+"""Regret: what a strategy costs, and what theory allows it to cost."""

@@ -1,0 +1,99 @@
+"""The regret of a model, over more trials than would fit in a table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from humanbandit.arguments import whole_number, worker_count
+from humanbandit.designs import numbered
+from humanbandit.engine.loop import Floats
+from humanbandit.environments import Environment
+from humanbandit.errors import InputError
+from humanbandit.models.model import Model
+from humanbandit.models.tables import check_conditions
+from humanbandit.progress import progress_bar
+from humanbandit.simulation import check_players, play_blocks
+from humanbandit.theory.guarantees import bounds_for
+from humanbandit.theory.result import Regret
+from humanbandit.theory.tally import COLUMNS, as_table, checkpoints, tally
+from humanbandit.trials.parse import MAX_BLOCK
+
+_BATCH_WORK = 4_000_000  # trials × Task.work: its arrays then stay in the cache
+
+
+def simulate_regret(
+    model: Model,
+    environment: Environment,
+    params: Any = None,
+    *,
+    trials: int,
+    blocks: int = 100,
+    subjects: int | None = None,
+    seed: int = 0,
+    n_jobs: int = -1,
+    progress: bool = True,
+) -> Regret:
+    """Let a model play, and keep only its regret.
+
+    Parameters
+    ----------
+    model, environment
+        Who plays, and what.
+    params
+        One set of values, a parameter table or a fit, unless the model has no parameters. With a
+        fit, this projects each participant to a longer horizon or another landscape.
+    trials, blocks
+        The horizon, and the number of runs for each row of parameters.
+    subjects
+        How many players share one set of values; by default, one.
+    seed, n_jobs
+        The seed alone decides the result, whatever the number of threads.
+    progress
+        Whether to show a progress bar in a terminal or a notebook.
+    """
+    check_players(model, environment)
+    theta, units = model.values({} if params is None else getattr(params, "params", params))
+    trials, blocks = whole_number(trials, "trials"), whole_number(blocks, "blocks")
+    if trials > MAX_BLOCK:
+        raise InputError(f"trials is {trials:,}. Give at most {MAX_BLOCK:,}.")
+    if units is not None and subjects is not None:
+        raise InputError("The parameter table already lists the participants. Leave out subjects.")
+    n_units = whole_number(1 if subjects is None else subjects, "subjects") * len(theta)
+    points, seed = checkpoints(trials, n_units * blocks), whole_number(seed, "seed", least=0)
+    if units is None:
+        units, theta = numbered(n_units), theta.repeat(n_units, axis=0)
+    check_conditions(units, ["block", *COLUMNS])
+
+    room = max(1, _BATCH_WORK // (trials * model.task.work))
+    at_once, people = (blocks if model.task.carry_over else room), max(1, room // blocks)
+    batches = [(a, b) for a in range(0, n_units, people) for b in range(0, blocks, at_once)]
+
+    def run(unit: int, block: int) -> Floats:
+        rng, count = np.random.default_rng([seed, unit, block]), min(at_once, blocks - block)
+        played, deal = play_blocks(model, environment, theta[unit:][:people], count, trials, rng)
+        return tally(played, ~played.scored, deal, points)
+
+    pool = Parallel(
+        min(worker_count(n_jobs), len(batches)), require="sharedmem", return_as="generator"
+    )
+    parts = []
+    with progress_bar("Playing", len(batches), progress) as bar, threadpool_limits(1, "blas"):
+        for part in pool(delayed(run)(*batch) for batch in batches):
+            parts.append(part)
+            bar.advance()
+    labels = units.to_frame(index=False).merge(
+        pd.Series(range(1, blocks + 1), name="block"), "cross"
+    )
+    settings = {
+        "player": type(model).__name__,
+        "model": repr(model),
+        "environment": repr(environment),
+        "arms": len(model.task.arms),
+        "checkpoints": points.tolist(),
+        "seed": seed,
+    }
+    table = as_table(labels, np.concatenate(parts))
+    return Regret(table, bounds_for(model, theta, environment, points), settings)
