@@ -13,15 +13,28 @@ from scipy.special import ndtri
 import humanbandit as hb
 
 RUNS, TRIALS, MEANS = 1000, 10_000, np.linspace(0, 1, 10)
+QUANTILES = ndtri(1 - 1 / (np.sqrt(2 * np.pi * np.e) * np.arange(1, TRIALS + 1)))
 
 
-def with_numpy() -> float:
-    """It updates only the chosen cells, reuses its buffer, and does not even break ties."""
+def plain_numpy() -> float:
+    """The equations on arrays of run × arm, with ties broken by a tiny jitter."""
+    rng, runs, curve = np.random.default_rng(0), np.arange(RUNS), np.empty(TRIALS)
+    sums, pulls = np.zeros((RUNS, len(MEANS))), np.full((RUNS, len(MEANS)), 1e-12)
+    jitter = 1e-9 * rng.random(sums.shape)
+    for t, quantile in enumerate(QUANTILES):
+        arm = (sums / pulls + quantile / np.sqrt(pulls) + jitter).argmax(axis=1)
+        sums[runs, arm] += MEANS[arm] + rng.standard_normal(RUNS)
+        pulls[runs, arm] += 1
+        curve[t] = (MEANS.max() - MEANS[arm]).mean()
+    return float(curve.sum())
+
+
+def tuned_numpy() -> float:
+    """It updates only the chosen cells, reuses its buffer, and breaks no ties."""
     rng, starts = np.random.default_rng(0), np.arange(RUNS) * len(MEANS)
     mean, pulls, limits = np.zeros((3, RUNS * len(MEANS)))
     sd, gaps, curve = np.full_like(mean, np.inf), MEANS.max() - MEANS, np.empty(TRIALS)
-    quantiles = ndtri(1 - 1 / (np.sqrt(2 * np.pi * np.e) * np.arange(1, TRIALS + 1)))
-    for t, quantile in enumerate(quantiles):
+    for t, quantile in enumerate(QUANTILES):
         np.add(np.multiply(sd, quantile, out=limits), mean, out=limits)
         arm = limits.reshape(RUNS, -1).argmax(axis=1)
         cell = starts + arm
@@ -41,13 +54,13 @@ def with_humanbandit(n_jobs: int, runs: int = RUNS) -> float:
     return float(regret.curve()["mean"].iloc[-1])
 
 
-jobs = {"numpy": with_numpy, "one core": partial(with_humanbandit, 1)}
-jobs["every core"] = partial(with_humanbandit, -1)
+jobs = {"plain numpy": plain_numpy, "tuned numpy": tuned_numpy}
+jobs |= {"one core": partial(with_humanbandit, 1), "every core": partial(with_humanbandit, -1)}
 times = best_times(jobs, rounds=6)
+print(f"{'seconds':>19}{'× plain':>9}{'× tuned':>9}{'regret':>8}")
 for name, job in jobs.items():
-    print(
-        f"{name:<12}{times[name]:6.3f} s{times['numpy'] / times[name]:6.2f}x   regret {job():.1f}"
-    )
+    plain, tuned = (times[f"{kind} numpy"] / times[name] for kind in ("plain", "tuned"))
+    print(f"{name:<12}{times[name]:7.3f}{plain:9.2f}{tuned:9.2f}{job():8.1f}")
 tracemalloc.start()
 with_humanbandit(-1)
 print(f"Peak memory {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")

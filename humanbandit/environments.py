@@ -28,7 +28,7 @@ class Deal(NamedTuple):
     landscape: Codes  # by row
     noise_sd: Floats  # by arm, or landscape × arm
     outcomes: Floats = np.empty(0)  # if any: what is paid for a draw below 0, and above
-    labels: Any = None  # by row: the landscape's name, if the user gave it
+    labels: Any = None  # by block: the landscape's name, if the user gave it
     react: Any = None  # an adversary's step, which fills each row of `means` as it is played
 
     def expected(self, means: Floats) -> Floats:
@@ -283,7 +283,7 @@ def _as_texts(index: pd.Index) -> pd.Index:
 def _dealt(
     names: pd.Index, trials: TrialArrays, rng: np.random.Generator, named: Any
 ) -> tuple[Codes, Any]:
-    """Each row's landscape and its name. A unit sees none again before seeing them all."""
+    """Each row's landscape, and each block's name for it. None repeats until all are seen."""
     counts, columns = np.diff(trials.unit_blocks), _naming_columns(names, named)
     if columns:
         dealt = _as_texts(names.to_flat_index() if len(columns) == 1 else names).get_indexer(
@@ -303,8 +303,7 @@ def _dealt(
         decks = rng.permuted(np.tile(np.arange(len(names)), (n_decks.sum(), 1)), axis=1)
         skipped = len(names) * (n_decks.cumsum() - n_decks) - trials.unit_blocks[:-1]
         dealt = decks.ravel()[np.arange(counts.sum()) + skipped.repeat(counts)]
-    dealt = dealt.repeat(np.diff(trials.block_rows))
-    return dealt, names.to_flat_index().array.take(dealt)
+    return dealt.repeat(np.diff(trials.block_rows)), names.to_flat_index().array.take(dealt)
 
 
 def known_payoffs(

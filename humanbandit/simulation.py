@@ -9,9 +9,10 @@ import pandas as pd
 
 from humanbandit.arguments import whole_number
 from humanbandit.designs import as_trials, check_size, expanded, numbered
-from humanbandit.engine.loop import Floats, World
-from humanbandit.environments import Deal, Environment, check_count, standard_normal
+from humanbandit.engine.loop import Floats
+from humanbandit.environments import Deal, Environment, check_count
 from humanbandit.errors import InputError
+from humanbandit.game import Game, check_players, range_of
 from humanbandit.models.model import Model
 from humanbandit.models.tables import Theta, rows_for
 from humanbandit.task import Task
@@ -19,7 +20,6 @@ from humanbandit.trials.cells import Cells
 from humanbandit.trials.choices import MISSED
 from humanbandit.trials.pack import PackedTrials, TrialArrays, pack_trials, reward_scale
 from humanbandit.trials.settings import (
-    block_priors,
     by_row_and_arm,
     losses,
     mean_column,
@@ -100,8 +100,10 @@ def simulate(
         raise InputError(
             f"The simulated trials have their own {taken.pop()}. Rename that condition."
         )
-    horizon = _announced(keys["horizon"], trials) if "horizon" in keys else None
-    arrays, deal = play_blocks(model, environment, theta, blocks, trials, rng, horizon)
+    game = Game.of_size(model, environment, len(units), blocks, trials)
+    if "horizon" in keys:
+        game.arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
+    arrays, deal = game.arrays, game.play(theta, rng)
     table = expanded(keys, blocks, trials)
     columns = {"forced": np.zeros(len(table), dtype=bool)} | _columns(model.task, arrays, deal)
     for k, name in enumerate(["choice", "reward", "forced", "landscape"][: len(columns)]):
@@ -109,39 +111,10 @@ def simulate(
     return _with_means(table, model.task, deal, deal.landscape) if means else table
 
 
-def play_blocks(
-    model: Model,
-    environment: Environment,
-    theta: Floats,
-    blocks: int,
-    trials: int,
-    rng: np.random.Generator,
-    horizon: Floats | None = None,
-) -> tuple[TrialArrays, Deal]:
-    """Equal blocks for each row of `theta`, which may each have an announced horizon."""
-    arrays = _blank_trials(model.task, environment, len(theta), blocks, trials)
-    if horizon is not None:
-        arrays.horizon[:] = horizon.repeat(blocks)
-    told, _ = by_row_and_arm(None, model.task, "noise_sd", None)
-    return arrays, _play(model, environment, theta, arrays, rng, told)
-
-
 def _with_means(table: pd.DataFrame, task: Task, deal: Deal, landscapes: Any) -> pd.DataFrame:
     check_count(len(table), task)
     names, values = list(map(mean_column, task.labels)), deal.expected(deal.means)[landscapes]
     return pd.concat([table, pd.DataFrame(values, table.index, names, copy=False)], axis=1)
-
-
-def range_of(task: Task, environment: Environment) -> tuple[float, float]:
-    """The reward scale of simulated players."""
-    return task.reward_range or environment.reward_range(task)
-
-
-def check_players(model: Any, environment: Any) -> None:
-    if not isinstance(environment, Environment):
-        raise InputError("The second argument is the bandit, as in GaussianBandit([0, 1]).")
-    if not isinstance(model, Model):
-        raise InputError("The first argument is the model, as in SoftmaxUCL(task) or fit.model.")
 
 
 @dataclass(frozen=True)
@@ -187,7 +160,7 @@ class Replay:
             **{x: getattr(real, x).copy() for x in ("choice", "position", "reward", "noise_sd")},
         )
         script = self.told_noise_sd, self.kept, self.no_feedback, self.landscapes
-        return arrays, _play(self.model, environment, theta, arrays, rng, *script)
+        return arrays, Game(self.model, environment, arrays, *script).play(theta, rng)
 
     def table_with(self, columns: dict[str, Any]) -> pd.DataFrame:
         """The design with new columns, which are by packed row."""
@@ -197,32 +170,11 @@ class Replay:
         )
 
 
-def _play(
-    model: Model,
-    environment: Environment,
-    theta: Floats,
-    arrays: TrialArrays,
-    rng: np.random.Generator,
-    told_noise_sd: Floats,
-    kept: Any = False,
-    no_feedback: Any = False,
-    named: Any = None,
-) -> Deal:
-    """Write choices and rewards into `arrays`."""
-    task, n_rows = model.task, len(arrays.choice)
-    deal = environment.deal(task, arrays, rng, named)
-    uniform, normal = rng.random(n_rows), rng.standard_normal(n_rows)
-    uniform[kept], normal[no_feedback] = np.nan, np.nan
-    noise_sds = np.atleast_2d(deal.noise_sd), told_noise_sd
-    draws = standard_normal(n_rows * model.rule.samples, task, rng)
-    world = World(deal.means, *noise_sds, deal.outcomes, deal.landscape, uniform, normal, draws)
-    model.kernel(arrays).play(theta, world, deal.react)
-    return deal
-
-
 def _columns(task: Task, played: TrialArrays, deal: Deal) -> dict[str, Any]:
     columns = {"choice": task.labels_at(played.choice), "reward": played.reward}
-    return columns if deal.labels is None else columns | {"landscape": deal.labels}
+    if deal.labels is not None:
+        columns["landscape"] = deal.labels.repeat(np.diff(played.block_rows))
+    return columns
 
 
 def _announced(horizon: pd.Series, trials: int) -> Floats:
@@ -234,31 +186,3 @@ def _announced(horizon: pd.Series, trials: int) -> Floats:
             "trials. Simulate each horizon with its own number of trials, or rename the condition."
         )
     return lengths
-
-
-def _blank_trials(
-    task: Task, environment: Environment, n_units: int, blocks: int, trials: int
-) -> TrialArrays:
-    n_blocks, n_rows = n_units * blocks, n_units * blocks * trials
-    n_arms, block_rows = len(task.arms), np.arange(0, n_rows + 1, trials)
-    if isinstance(task.carry_over, str):
-        raise InputError(
-            f"The task reads carry_over from {task.carry_over!r}. Pass a design with it."
-        )
-    return TrialArrays(
-        unit_blocks=np.arange(0, n_blocks + 1, blocks),
-        **reward_scale(np.tile(range_of(task, environment), (n_units, 1))),
-        block_rows=block_rows,
-        carries_on=(np.arange(n_blocks + 1) % blocks > 0) & task.carry_over,
-        priors=block_priors(None, task, None, block_rows)[0],
-        horizon=np.full(n_blocks, float(trials)),
-        menu_starts=np.array([0, n_arms]),
-        menu_arms=np.arange(n_arms),
-        menu=np.zeros(n_rows, dtype=np.int64),
-        choice=np.empty(n_rows, dtype=np.int64),
-        position=np.empty(n_rows, dtype=np.int64),
-        reward=np.empty(n_rows),
-        loss=np.empty(0),
-        noise_sd=np.empty(n_rows),
-        scored=np.zeros(n_rows, dtype=bool),
-    )

@@ -21,11 +21,12 @@ from humanbandit.environments import Environment
 from humanbandit.errors import InputError, listing
 from humanbandit.files import PathLike
 from humanbandit.fitting.space import Scale
+from humanbandit.game import check_players
 from humanbandit.hierarchical.hierarchy import STRUCTURE, Hierarchy, build
 from humanbandit.hierarchical.laplace import Draws
 from humanbandit.hierarchical.posterior import GROUP, group_draws
 from humanbandit.models.model import Model
-from humanbandit.simulation import check_players, simulate
+from humanbandit.simulation import simulate
 from humanbandit.trials.pack import pack_trials
 
 N_DRAWS = 99  # so that there are 100 ranks

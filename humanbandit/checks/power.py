@@ -18,10 +18,11 @@ from humanbandit.checks.truths import named_in
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
 from humanbandit.files import PathLike
+from humanbandit.game import check_players, range_of
 from humanbandit.hierarchical.formula import Formulas
 from humanbandit.hierarchical.priors import Link, Prior
 from humanbandit.models.model import Model
-from humanbandit.simulation import check_players, range_of, simulate
+from humanbandit.simulation import simulate
 
 _FITS_IN_A_PIECE = {"laplace": 5, "mcmc": 1}
 

@@ -18,10 +18,11 @@ from humanbandit.engine.loop import Floats, Integers
 from humanbandit.environments import Deal, Environment, known_payoffs
 from humanbandit.errors import InputError, did_you_mean, listing
 from humanbandit.fitting.fitted import Fit
+from humanbandit.game import check_players
 from humanbandit.labels import as_list, naming
 from humanbandit.models.model import Model
 from humanbandit.models.tables import rows_for
-from humanbandit.simulation import Replay, check_players
+from humanbandit.simulation import Replay
 from humanbandit.trials.cells import Cells, combine, first_rows
 from humanbandit.trials.pack import pack_trials
 

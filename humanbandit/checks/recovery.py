@@ -19,9 +19,9 @@ from humanbandit.checks.truths import named_in, truths
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
 from humanbandit.files import PathLike
+from humanbandit.game import check_players, range_of
 from humanbandit.models.model import Model
 from humanbandit.models.tables import long_table
-from humanbandit.simulation import check_players, range_of
 
 Sizes = int | Sequence[int] | None
 

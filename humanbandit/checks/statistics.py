@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from humanbandit.engine.compiler import compiled
+from humanbandit.engine.compiler import compile_cached
 from humanbandit.engine.loop import Floats, Integers
 from humanbandit.environments import Deal
 from humanbandit.task import Task
@@ -67,7 +67,9 @@ class Behaviour:
     def past(self) -> Past:
         n = len(self.choice)
         past = Past(np.empty(n, dtype=np.int64), *(np.full(n, np.nan) for _ in range(3)))
-        compiled(_look_back)(self.history, self.choice, np.empty((3, len(self.task.arms))), past)
+        compile_cached(_look_back)(
+            self.history, self.choice, np.empty((3, len(self.task.arms))), past
+        )
         return past
 
     def unless_first(self, values: Any) -> Floats:

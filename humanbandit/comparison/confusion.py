@@ -19,8 +19,8 @@ from humanbandit.comparison.validation import cross_validate
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError, counted, listing, unannounced
 from humanbandit.files import PathLike
+from humanbandit.game import check_players, range_of
 from humanbandit.models.model import Model
-from humanbandit.simulation import check_players, range_of
 from humanbandit.storage import Result
 
 

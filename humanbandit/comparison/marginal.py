@@ -5,12 +5,11 @@ points serves every draw of the group, so the likelihood is usually evaluated ju
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.special import logsumexp
-from threadpoolctl import threadpool_limits
 
 from humanbandit.engine.loop import Floats, Integers
 from humanbandit.hierarchical.hierarchy import Hierarchy, build
@@ -18,6 +17,7 @@ from humanbandit.hierarchical.priors import Prior
 from humanbandit.hierarchical.result import HierarchicalFit
 from humanbandit.models.kernel import Kernel
 from humanbandit.models.model import Model
+from humanbandit.threads import threads
 
 _DRAWS, _POINTS = 500, 1500
 _FEWER_DRAWS, _FEWER_POINTS = 200, 600  # where each draw needs the likelihood again
@@ -37,11 +37,9 @@ def marginal_log_likelihoods(
         z = np.clip(hierarchy.standard(fit.draws()), -12, 12)
     kernel, subject = model.kernel(hierarchy.packed.arrays), hierarchy.covariates.subject
     each = np.split(np.arange(len(subject)), np.flatnonzero(np.diff(subject)) + 1)
-    with threadpool_limits(1, user_api="blas"):
-        found = Parallel(n_jobs, require="sharedmem")(
-            delayed(_integrate)(hierarchy, kernel, units, beta, covariance, z, seed)
-            for units in each
-        )
+    integrate = partial(_integrate, hierarchy, kernel, beta, covariance, z, seed)
+    with threads(n_jobs) as pool:
+        found = list(pool.map(integrate, each))
     values, effective = zip(*found, strict=True)
     return np.transpose(values), np.array(effective)
 
@@ -75,11 +73,11 @@ def _group(fit: HierarchicalFit, hierarchy: Hierarchy) -> tuple[Floats, Floats]:
 def _integrate(
     hierarchy: Hierarchy,
     kernel: Kernel,
-    units: Integers,
     beta: Floats,
     covariance: Floats,
     z: Floats,
     seed: int,
+    units: Integers,
 ) -> tuple[Floats, float]:
     """In coordinates u for what the participant's own effects can move, z = basis·u + offset."""
     fixed = np.concatenate(hierarchy.fixed[units])

@@ -9,7 +9,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -34,7 +34,22 @@ def compile_cached(function: Any, bindings: Mapping[str, object] | None = None) 
 
     The compiled function releases the GIL and cannot allocate arrays.
     """
-    function = _rebound(function, bindings or {})
+    items = tuple((bindings or {}).items())
+    is_settled = all(map(_is_settled, (function, *(value for _, value in items))))
+    return (_compile_once if is_settled else _compile)(function, items)
+
+
+def _is_settled(value: Any) -> bool:
+    """The package's own steps do not change while it runs, but a user's may."""
+    if isinstance(value, Bound):
+        return all(map(_is_settled, (value.function, *value.bindings.values())))
+    if isinstance(value, numba.types.Type | bool | float):
+        return True
+    return getattr(value, "__module__", "").startswith("humanbandit.")
+
+
+def _compile(function: Any, bindings: tuple[tuple[str, object], ...]) -> Any:
+    function = _rebound(function, dict(bindings))
     text = "\n".join([_engine_source(), *describe(function, set())])
     fingerprint = hashlib.sha256(text.encode()).hexdigest()[:20]
     if fingerprint not in _compiled:
@@ -43,6 +58,9 @@ def compile_cached(function: Any, bindings: Mapping[str, object] | None = None) 
             dispatcher.enable_caching()
         _compiled.setdefault(fingerprint, dispatcher)  # another thread may have come first
     return _compiled[fingerprint]
+
+
+_compile_once = lru_cache(256)(_compile)
 
 
 class Bound:
@@ -70,12 +88,6 @@ def _rebound(function: Any, bindings: Mapping[str, object]) -> FunctionType:
             scope[name] = _copy(value, scope, None)
     scope.update(bindings)
     return scope[function.__name__]
-
-
-@cache
-def compiled(function: Any) -> Any:
-    """`compile_cached` for the package's own functions, which do not change while it runs."""
-    return compile_cached(function)
 
 
 @cache

@@ -104,6 +104,7 @@ def run(
         unit, p = units[job], bind_parameters(PARAMETERS, values[job])
         span, state.log_likelihood = data.reward_span[unit], 0.0
         tabulated, tabulated_horizon = 0, 0.0
+        just_drawing = TRACING and len(world.uniform) > 0 and p.lapse == 0
         for block in range(data.unit_blocks[unit], data.unit_blocks[unit + 1]):
             first, stop = data.block_rows[block], data.block_rows[block + 1]
             horizon, previous = data.horizon[block], MISSED
@@ -125,12 +126,12 @@ def run(
                 if TRACING or ADJUSTS or data.scored[row]:
                     menu = data.menu[row]
                     offered = data.menu_arms[data.menu_starts[menu] : data.menu_starts[menu + 1]]
-                    log_sum = weigh_arms(state, p, trial, offered)
+                    log_sum = weigh_arms(state, p, trial, offered, just_drawing)
                     if TRACING:
                         if len(world.uniform) and not len(out.guesses):
                             react(world.means, data.choice, first, row)
                         trace(state, p, trial, offered, data, row, out, world)
-                    if data.scored[row]:
+                    elif data.scored[row]:
                         log_p = state.logits[data.position[row]] - log_sum
                         if in_play(p.lapse):
                             log_p = with_lapses(log_p, p.lapse, len(offered))
@@ -168,7 +169,7 @@ def in_play(extra: Any) -> bool:
     return len(components(extra)) > 1 or extra != 0
 
 
-def weigh_arms(state: Any, p: Any, trial: Trial, offered: Integers) -> Any:
+def weigh_arms(state: Any, p: Any, trial: Trial, offered: Integers, just_drawing: bool) -> Any:
     """Fill `logits` and `weights` for the arms on offer, in order, and return ln Σ exp(logit)."""
     logits = state.logits
     for arm in range(len(logits)):
@@ -184,9 +185,9 @@ def weigh_arms(state: Any, p: Any, trial: Trial, offered: Integers) -> Any:
             logits[k] = logits[offered[k]]  # safe in place, because menus are sorted
     adjust(state, p, trial, offered)
 
-    top = highest(logits, len(offered))
-    if GREEDY or top == math.inf:
-        return keep_highest(state, top, len(offered))
+    top, state.foregone = math.inf if GREEDY else highest(logits, len(offered)), -1
+    if top == math.inf:
+        return keep_highest(state, len(offered), just_drawing)
     weight_sum = 0.0
     for k in range(len(offered)):
         weight = math.exp(logits[k] - top)
@@ -203,15 +204,21 @@ def highest(logits: Any, n: int) -> float:
     return top
 
 
-def keep_highest(state: Any, top: float, n: int) -> float:
+def keep_highest(state: Any, n: int, just_drawing: bool) -> float:
     """The softmax's limit: the arms that tie for the highest logit share all the weight."""
-    ties = 0
+    top, ties = -math.inf, 0
     for k in range(n):
-        is_top = value_of(state.logits[k]) == top
+        if state.logits[k] >= top:
+            ties = ties + 1 if state.logits[k] == top else 1
+            top, state.foregone = value_of(state.logits[k]), k
+    if just_drawing and ties == 1:  # skipping the weights halves the time of a greedy player
+        return 0.0
+    state.foregone = -1
+    for k in range(n):
+        is_top = state.logits[k] == top
         state.weights[k], state.logits[k] = is_top, 0.0 if is_top else -math.inf
-        ties += is_top
     state.weight_sum = ties
-    return math.log(ties) if ties > 1 else 0.0
+    return math.log(ties)
 
 
 def with_lapses(log_p: Any, lapse: Any, n_offered: int) -> Any:
@@ -242,13 +249,14 @@ def trace(
     world: World,
 ) -> None:
     """Turn the weights into probabilities, and do with them whatever was asked for."""
-    share, floor = (1 - p.lapse) / state.weight_sum, p.lapse / len(offered)
-    for k in range(len(offered)):
-        state.weights[k] = share * state.weights[k] + floor
+    if state.foregone < 0:
+        share, floor = (1 - p.lapse) / state.weight_sum, p.lapse / len(offered)
+        for k in range(len(offered)):
+            state.weights[k] = share * state.weights[k] + floor
     if len(out.guesses):
-        out.guesses[row] = offered[draw(state.weights, len(offered), world.uniform[row])]
+        out.guesses[row] = offered[draw(state, len(offered), world.uniform[row])]
     elif len(world.uniform):
-        play(state.weights, offered, data, row, world)
+        play(state, offered, data, row, world)
     if len(out.probabilities):
         for k in range(len(offered)):
             out.probabilities[row, offered[k]] = value_of(state.weights[k])
@@ -261,18 +269,20 @@ def trace(
         record_regressors(state, p, trial, offered, chosen, reward, out.regressors[row])
 
 
-def draw(probabilities: Any, n: int, uniform: float) -> int:
-    k, cumulative = 0, probabilities[0]
+def draw(state: Any, n: int, uniform: float) -> int:
+    if state.foregone >= 0:
+        return state.foregone
+    k, cumulative = 0, state.weights[0]
     while cumulative <= uniform and k + 1 < n:
         k += 1
-        cumulative += probabilities[k]
+        cumulative += state.weights[k]
     return k
 
 
-def play(probabilities: Any, offered: Integers, data: TrialArrays, row: int, world: World) -> None:
+def play(state: Any, offered: Integers, data: TrialArrays, row: int, world: World) -> None:
     """Draw a choice and its reward, and write them into the trials."""
     if not math.isnan(world.uniform[row]):
-        k = draw(probabilities, len(offered), world.uniform[row])
+        k = draw(state, len(offered), world.uniform[row])
         data.position[row], data.choice[row] = k, offered[k]
     arm = data.choice[row]
     if arm != MISSED:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from humanbandit.engine.compiler import compiled
+from humanbandit.engine.compiler import compile_cached
 from humanbandit.engine.loop import Floats, Integers
 
 _PASSES = 6
@@ -46,7 +46,7 @@ class Covariance(NamedTuple):
         (batch, n), q = theta.shape, len(self.scale)
         shapes = (batch, q, q), (batch, n, q), batch, (batch, n)
         out = Factors(*map(np.zeros, shapes))
-        compiled(_differentiate)(self, np.ascontiguousarray(theta), out)
+        compile_cached(_differentiate)(self, np.ascontiguousarray(theta), out)
         return out
 
     def from_prior(self, rng: np.random.Generator) -> Floats:
@@ -60,7 +60,7 @@ class Covariance(NamedTuple):
         (batch, n, q), theta, scatter = effects.shape, theta.copy(), effects.mT @ effects
         steps = rng.normal(0, 2.4 / math.sqrt(n + 1), (batch, _PASSES, theta.shape[1]))
         work = np.zeros((2, q, q))
-        compiled(_redraw)(self, theta, scatter, n, steps, rng.random(steps.shape), work)
+        compile_cached(_redraw)(self, theta, scatter, n, steps, rng.random(steps.shape), work)
         return theta
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humanbandit.engine.compiler import compiled
+from humanbandit.engine.compiler import compile_cached
 from humanbandit.engine.loop import Floats, Integers
 from humanbandit.fitting.ascent import dot
 
@@ -76,7 +76,7 @@ def propose(
         np.empty((terms + 1, size, size)), np.empty((terms + 1, size)), *np.empty((4, terms + 1))
     )
     arrays = map(np.ascontiguousarray, (cells, mean, precision, y))
-    compiled(_propose)(mixture, *arrays, noise, work, points, log_ratio)
+    compile_cached(_propose)(mixture, *arrays, noise, work, points, log_ratio)
     return points, log_ratio
 
 

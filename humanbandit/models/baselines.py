@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from humanbandit.engine.loop import Trial
-from humanbandit.models.gaussian import INDEPENDENT_ARMS, posterior_sd
+from humanbandit.models.gaussian import INDEPENDENT_ARMS
 from humanbandit.models.heuristics import EPSILON, mostly_greedy, refuse_logit_terms
 from humanbandit.models.model import Model
 from humanbandit.models.parts import Learner, Number, Rule, State
@@ -42,7 +42,7 @@ def upper_bound(state: Any, p: Any, trial: Trial, arm: int) -> Number:
 
 
 def posterior_draw(state: Any, p: Any, trial: Trial, arm: int) -> Number:
-    sd = posterior_sd(state, arm)
+    sd = state.sd[arm]
     return math.inf if math.isinf(sd) else state.value[arm] + sd * trial.normal[arm]
 
 

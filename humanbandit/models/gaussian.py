@@ -1,6 +1,6 @@
 """Bayesian learners with Gaussian beliefs about the arms' means.
 
-`state.value` is μ, and `state.variance` is the diagonal of Σ.
+`state.value` is μ, `state.variance` is the diagonal of Σ, and `state.sd` is its square root.
 """
 
 import math
@@ -57,19 +57,20 @@ def noise_variance(p: Any, trial: Trial) -> Number:
     return max(or_else(p.noise_sd, trial.noise_sd), NOISE_FLOOR * trial.reward_span) ** 2
 
 
-def posterior_sd(state: Any, arm: int) -> Number:
+def set_variance(state: Any, p: Any, arm: int, variance: Number) -> None:
     # Rounding can leave a well-known arm's variance just below 0, and sqrt has no slope at 0.
-    return math.sqrt(max(state.variance[arm], 1e-300))
+    state.variance[arm], state.sd[arm] = variance, math.sqrt(max(variance, 1e-300))
 
 
 def reset_to_prior(state: Any, p: Any) -> None:
     for i in range(len(state.value)):
         state.value[i] = p.mu0
-        state.variance[i] = p.var0
+        set_variance(state, p, i, p.var0)
 
 
-def set_variance(state: Any, p: Any, arm: int, variance: float) -> None:
-    state.variance[arm] = variance
+def beliefs(*reached_by: str) -> dict[str, State]:
+    """The three arrays, given the parameters that reach the variances."""
+    return {"value": State(), "variance": State(reached_by), "sd": State(reached_by)}
 
 
 def learn_one_arm(state: Any, p: Any, trial: Trial, arm: int, reward: float) -> None:
@@ -77,12 +78,12 @@ def learn_one_arm(state: Any, p: Any, trial: Trial, arm: int, reward: float) -> 
     variance = state.variance[arm]
     gain = 1.0 if math.isinf(variance) else variance / (variance + noise)
     state.value[arm] += gain * (reward - state.value[arm])
-    state.variance[arm] = gain * noise
+    set_variance(state, p, arm, gain * noise)
 
 
 INDEPENDENT_ARMS = Learner(
     parameters=(MU0, VAR0, NOISE_SD),
-    state={"value": State(), "variance": State(["var0", "noise_sd"])},
+    state=beliefs("var0", "noise_sd"),
     reset=reset_to_prior,
     learn=learn_one_arm,
     set_variance=set_variance,
@@ -125,7 +126,8 @@ def scale_arm(state: Any, p: Any, arm: int, variance: float) -> None:
     for i in range(0 if state.scaled else len(state.scale)):
         state.scale[i] = 1.0
     state.scaled = True
-    state.scale[arm], state.variance[arm] = math.sqrt(variance) / math.sqrt(p.var0), variance
+    state.scale[arm] = math.sqrt(variance) / math.sqrt(p.var0)
+    set_variance(state, p, arm, variance)
 
 
 def forget_columns(state: Any) -> None:
@@ -187,15 +189,14 @@ def learn_all_arms(state: Any, p: Any, trial: Trial, arm: int, reward: float) ->
     step, shrink = gain * (reward - state.value[arm]), gain * share
     for i in range(len(state.c)):
         state.value[i] += state.c[i] * step
-        state.variance[i] -= state.c[i] * state.c[i] * shrink
+        set_variance(state, p, i, state.variance[i] - state.c[i] * state.c[i] * shrink)
     state.weight[k] += shrink
     state.share[k] = gain * noise
 
 
 _COVARIANCE = ("var0", "lam", "noise_sd")
 _CORRELATED = {
-    "value": State(),
-    "variance": State(_COVARIANCE),
+    **beliefs(*_COVARIANCE),
     "c": State(_COVARIANCE),
     "columns": State(_COVARIANCE, lambda arms, trials: (min(arms, trials), arms)),
     "weight": State(_COVARIANCE, lambda arms, trials: (min(arms, trials),)),

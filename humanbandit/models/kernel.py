@@ -31,6 +31,7 @@ NO_WORLD = World(_NONE, _NONE, _NONE, _EMPTY, np.empty(0, dtype=np.int64), _EMPT
 LOOP_STATE = {
     "log_likelihood": State(shape=lambda arms, trials: ()),
     "logits": State(),
+    "foregone": State(shape=lambda arms, trials: (), integer=True),  # a certain draw, or -1
     "weights": State([]),
     "weight_sum": State([], lambda arms, trials: ()),
 }
@@ -139,11 +140,8 @@ class Kernel:
 
     def play(self, theta: Floats, world: World, react: Any = None) -> None:
         """Overwrite the trials' choices and rewards with the model's own."""
-        self.player(react)(self._units, theta, world)
-
-    def player(self, react: Any = None) -> Program:
-        """What `play` runs, against an adversary's step if there is one."""
-        return self._program((), tracing=True, react=react or _no_reaction, playing=True)
+        program = self._program((), tracing=True, react=react) if react else self._playing
+        program(self._units, theta, world)
 
     @property
     def _units(self) -> Integers:
@@ -165,8 +163,17 @@ class Kernel:
         return self._program(self.differentiated, tracing=False)
 
     @cached_property
-    def _tracing(self) -> Program:
+    def _playing(self) -> Program:
         return self._program((), tracing=True)
+
+    @property
+    def _tracing(self) -> Program:
+        self._require_likelihood()
+        return self._playing
+
+    def _require_likelihood(self) -> None:
+        if self.rule.samples:
+            raise InputError("This model chooses by sampling and has no likelihood. Simulate it.")
 
     def _state(self, wrt: set[str]) -> tuple[NamesType, list[tuple[int, ...]]]:
         """The type of `state` when it carries derivatives by `wrt`, and its arrays' shapes."""
@@ -183,11 +190,9 @@ class Kernel:
                 views[name] = ViewType(name, len(shapes[-1]), item)
         return NamesType(views), shapes
 
-    def _program(
-        self, wrt: Sequence[str], tracing: bool, react: Any = _no_reaction, playing: bool = False
-    ) -> Program:
-        if self.rule.samples and not playing:
-            raise InputError("This model chooses by sampling and has no likelihood. Simulate it.")
+    def _program(self, wrt: Sequence[str], tracing: bool, react: Any = _no_reaction) -> Program:
+        if not tracing:
+            self._require_likelihood()
         state, shapes = self._state(set(wrt))
         layout, size = lay_out(state, shapes)
         parameters = NamesType({name: DualType({name}.intersection(wrt)) for name in self.values})

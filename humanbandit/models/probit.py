@@ -7,7 +7,7 @@ from typing import Any, Literal
 from humanbandit.arguments import one_of
 from humanbandit.engine.loop import Trial
 from humanbandit.errors import InputError
-from humanbandit.models.gaussian import INDEPENDENT_ARMS, MU0, NOISE_SD, VAR0, posterior_sd
+from humanbandit.models.gaussian import INDEPENDENT_ARMS, MU0, NOISE_SD, VAR0
 from humanbandit.models.model import Model, checked_task
 from humanbandit.models.parameters import Parameter
 from humanbandit.models.parts import Number, Rule
@@ -26,7 +26,7 @@ def log_normal_cdf(z: Number) -> Number:
 
 
 def logit(state: Any, p: Any, trial: Trial, arm: int) -> Number:
-    own, other = posterior_sd(state, arm), posterior_sd(state, 1 - arm)
+    own, other = state.sd[arm], state.sd[1 - arm]
     v, tu = state.value[arm] - state.value[1 - arm], math.sqrt(own * own + other * other)
     # With two known arms TU is 0, as it is in the limit of no noise.
     tu = max(tu, 1e-9 * trial.reward_span)

@@ -5,10 +5,10 @@ from typing import Any
 
 from humanbandit.engine.loop import Trial
 from humanbandit.models.delta import BETA
-from humanbandit.models.gaussian import INDEPENDENT_ARMS, MU0, NOISE_SD, VAR0, posterior_sd
+from humanbandit.models.gaussian import INDEPENDENT_ARMS, MU0, NOISE_SD, VAR0, beliefs, set_variance
 from humanbandit.models.model import Model
 from humanbandit.models.parameters import Parameter
-from humanbandit.models.parts import Number, Rule, State
+from humanbandit.models.parts import Number, Rule
 from humanbandit.task import Task
 
 #     μ ← decay·μ + (1 − decay)·centre        v ← decay²·v + diffusion²
@@ -18,11 +18,11 @@ from humanbandit.task import Task
 def drift(state: Any, p: Any, trial: Trial, arm: int, reward: float) -> None:
     for i in range(len(state.value)):
         state.value[i] = p.decay * state.value[i] + (1 - p.decay) * p.centre
-        state.variance[i] = p.decay * p.decay * state.variance[i] + p.diffusion * p.diffusion
+        set_variance(state, p, i, p.decay * p.decay * state.variance[i] + p.diffusion * p.diffusion)
 
 
 def bonus(state: Any, p: Any, trial: Trial, arm: int) -> Number:
-    return p.phi * posterior_sd(state, arm)
+    return p.phi * state.sd[arm]
 
 
 def logit(state: Any, p: Any, trial: Trial, arm: int) -> Number:
@@ -39,7 +39,7 @@ PHI = Parameter("phi", "points of bonus for each point of sd", (-50, 50), 0, spr
 DRIFTING_ARMS = replace(
     INDEPENDENT_ARMS,
     parameters=(MU0, replace(VAR0, allow_infinity=False), DECAY, CENTRE, DIFFUSION, NOISE_SD),
-    state={"value": State(), "variance": State(["var0", "decay", "diffusion", "noise_sd"])},
+    state=beliefs("var0", "decay", "diffusion", "noise_sd"),
     after=drift,
 )
 

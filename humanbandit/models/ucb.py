@@ -10,7 +10,6 @@ from humanbandit.models.gaussian import (
     NOISE_SD,
     VAR0,
     gaussian_learner,
-    posterior_sd,
 )
 from humanbandit.models.model import Model, checked_task
 from humanbandit.models.parameters import Parameter
@@ -21,7 +20,7 @@ from humanbandit.task import Task
 
 
 def bonus(state: Any, p: Any, trial: Trial, arm: int) -> Number:
-    return p.beta * posterior_sd(state, arm)
+    return p.beta * state.sd[arm]
 
 
 def logit(state: Any, p: Any, trial: Trial, arm: int) -> Number:

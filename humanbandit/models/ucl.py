@@ -7,7 +7,7 @@ from typing import Any, Literal
 from humanbandit.arguments import one_of
 from humanbandit.engine.dual import normal_quantile
 from humanbandit.engine.loop import Integers, Trial, highest, value_of
-from humanbandit.models.gaussian import gaussian_learner, posterior_sd
+from humanbandit.models.gaussian import gaussian_learner
 from humanbandit.models.model import Model, checked_task
 from humanbandit.models.parameters import Parameter
 from humanbandit.models.parts import Number, Rule, State
@@ -31,7 +31,7 @@ def tabulate(state: Any, p: Any, trial: Trial) -> None:
 
 
 def bonus(state: Any, p: Any, trial: Trial, arm: int) -> Number:
-    return posterior_sd(state, arm) * state.quantile[trial.t]
+    return state.sd[arm] * state.quantile[trial.t]
 
 
 def limit(state: Any, p: Any, trial: Trial, arm: int) -> Number:

@@ -1,24 +1,25 @@
 """The regret of a model, over more trials than would fit in a table."""
 
+from functools import cache
+from threading import get_ident
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
-from humanbandit.arguments import whole_number, worker_count
+from humanbandit.arguments import whole_number
 from humanbandit.designs import numbered
 from humanbandit.engine.loop import Floats
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
+from humanbandit.game import Game, check_players
 from humanbandit.models.model import Model
 from humanbandit.models.tables import check_conditions
 from humanbandit.progress import progress_bar
-from humanbandit.simulation import check_players, play_blocks
 from humanbandit.theory.guarantees import bounds_for
 from humanbandit.theory.result import Regret
 from humanbandit.theory.tally import COLUMNS, as_table, checkpoints, tally
+from humanbandit.threads import threads
 from humanbandit.trials.parse import MAX_BLOCK
 
 _BATCH_WORK = 4_000_000  # trials × Task.work: its arrays then stay in the cache
@@ -71,17 +72,19 @@ def simulate_regret(
     at_once, people = (blocks if model.task.carry_over else room), max(1, room // blocks)
     batches = [(a, b) for a in range(0, n_units, people) for b in range(0, blocks, at_once)]
 
-    def run(unit: int, block: int) -> Floats:
-        rng, count = np.random.default_rng([seed, unit, block]), min(at_once, blocks - block)
-        played, deal = play_blocks(model, environment, theta[unit:][:people], count, trials, rng)
-        return tally(played, ~played.scored, deal, points)
+    @cache  # since asking for new memory takes a quarter as long as playing in it
+    def game_for(thread: int, n_units: int, n_blocks: int) -> Game:
+        return Game.of_size(model, environment, n_units, n_blocks, trials)
 
-    pool = Parallel(
-        min(worker_count(n_jobs), len(batches)), require="sharedmem", return_as="generator"
-    )
+    def run(unit: int, block: int) -> Floats:
+        rng = np.random.Generator(np.random.SFC64([seed, unit, block]))  # numpy's fastest
+        rows = theta[unit : unit + people]
+        game = game_for(get_ident(), len(rows), min(at_once, blocks - block))
+        return tally(game.arrays, ~game.arrays.scored, game.play(rows, rng), points)
+
     parts = []
-    with progress_bar("Playing", len(batches), progress) as bar, threadpool_limits(1, "blas"):
-        for part in pool(delayed(run)(*batch) for batch in batches):
+    with progress_bar("Playing", len(batches), progress) as bar, threads(n_jobs) as pool:
+        for part in pool.map(run, *zip(*batches, strict=True)):
             parts.append(part)
             bar.advance()
     labels = units.to_frame(index=False).merge(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from humanbandit.engine.compiler import compiled
+from humanbandit.engine.compiler import compile_cached
 from humanbandit.engine.loop import Floats, Integers
 from humanbandit.environments import Deal
 from humanbandit.errors import InputError
@@ -31,7 +31,7 @@ def tally(arrays: TrialArrays, counted: Any, deal: Deal, points: Integers) -> Fl
     records = np.full((len(arrays.horizon), len(points), len(COLUMNS)), np.nan)
     means = np.ascontiguousarray(deal.expected(deal.means))
     totals = np.empty(means.shape[1])
-    compiled(_tally)(arrays, counted, means, deal.landscape, points, totals, records)
+    compile_cached(_tally)(arrays, counted, means, deal.landscape, points, totals, records)
     return records
 
 
