@@ -2,8 +2,12 @@ import h5netcdf
 import pandas as pd
 import pytest
 from cases import CASES, awkward_trials
+from conftest import ROOT
 
 import humanbandit as hb
+from humanbandit.storage import _KINDS, FORMAT_VERSION
+
+SAVED = sorted((ROOT / "tests/saved").glob("*.nc"))
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +65,16 @@ def test_other_files_are_refused(fit, tmp_path):
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(hb.InputError, match="damaged"):
         hb.load(path)
+
+
+def test_every_kind_of_result_has_a_saved_example():
+    assert {f"{kind}-{FORMAT_VERSION}.nc" for kind in _KINDS} <= {path.name for path in SAVED}
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.name)
+def test_files_saved_by_earlier_releases_open_whole(path):
+    result = hb.load(path)
+    assert repr(result) == path.with_suffix(".txt").read_text("utf-8")
+    if path.name.startswith("mle"):
+        total = result.model.log_likelihood(result.trials, result.params).sum()
+        assert total == pytest.approx(result.stats["log_likelihood"].sum())

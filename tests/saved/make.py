@@ -13,6 +13,7 @@ model, theta = hb.DeltaRule(task, bounds={"beta": (0, 20)}), {"alpha": 0.3, "bet
 sizes = {"subjects": 6, "blocks": 2, "trials": 15}
 trials = hb.simulate(model, bandit, theta, **sizes, seed=0)
 fit, groups = hb.fit_mle(model, trials), sizes | {"between": {"group": ["x", "y"]}}
+rival = hb.WinStayLoseShift(task)
 few = {"method": "laplace", "repetitions": 20, "draws": 100}
 results = {
     "mle": lambda: fit,
@@ -29,6 +30,9 @@ results = {
     ),
     "calibration": lambda: hb.calibrate(model, bandit, design=sizes, **few),
     "predictive": lambda: hb.posterior_predictive(fit, trials, draws=20),
+    "comparison": lambda: hb.compare({"delta": fit, "wsls": hb.fit_mle(rival, trials)}),
+    "model_recovery": lambda: hb.recover_models({"delta": model, "wsls": rival}, bandit, **sizes),
+    "regret": lambda: hb.simulate_regret(model, bandit, theta, **sizes),
 }
 for kind, make in results.items():
     if not (path := Path(__file__).with_name(f"{kind}-{FORMAT_VERSION}.nc")).exists():
