@@ -20,7 +20,7 @@ jax.config.update("jax_enable_x64", True)
 Array = Any
 
 
-def _choices(mean: Array, variance: Array, gamma: Array, choice: Array) -> Array:
+def score_block(mean: Array, variance: Array, gamma: Array, choice: Array) -> Array:
     """Score a block from the beliefs before its trials 2 to T. Trial 1 is uniform."""
     t = np.arange(2, len(choice) + 1)[:, None]
     quantile = ndtri(1 - 1 / (math.sqrt(2 * math.pi * math.e) * t))
@@ -67,7 +67,7 @@ def forms(distance: Array, noise_sd: float) -> dict[str, Callable[..., Array]]:
         prior = var0 * jnp.exp(-distance / lam)
 
         def block(choice: Array, reward: Array) -> Array:
-            return _choices(
+            return score_block(
                 *beliefs(prior, noise_sd**2, mu0, choice[:-1], reward[:-1]), gamma, choice
             )
 

@@ -164,7 +164,7 @@ class PayoffTable(Environment):
 class GaussianProcessBandit(Environment):
     """A new landscape over the task's coordinates for every block.
 
-    The arms' means are normal around `mean`, with covariance `variance`·exp(−d/`lam`) at a distance
+    The arms' means are normal around `mean`, with covariance variance·exp(−d/lam) at a distance
     d, or with another `kernel`, as a model's prior has. The task's own `correlation` replaces the
     kernel, and arms with neither are independent. `noise_sd` is as in `GaussianBandit`.
     """
@@ -201,7 +201,7 @@ class GaussianProcessBandit(Environment):
 
 @dataclass(frozen=True, kw_only=True)
 class RestlessBandit(Environment):
-    """Arms whose means drift: m ← `decay`·m + (1 − `decay`)·`centre` + N(0, `diffusion`²).
+    """Arms whose means drift: m ← decay·m + (1 − decay)·centre + N(0, diffusion²).
 
     A block starts from the walk's long-run distribution, or at `centre` if `decay` is 1. The
     defaults are the task of Daw, O'Doherty, Dayan, Seymour and Dolan (2006).

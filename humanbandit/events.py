@@ -54,7 +54,7 @@ def write_events(
     fit, trials
         The regressors are those of `fit.params` on these trials, which have the onsets.
     folder
-        Gets sub-*/func/*_events.tsv, and a JSON file that describes the columns.
+        Gets `sub-*/func/*_events.tsv`, and a JSON file that describes the columns.
     onset
         A column of seconds from the run's start, or one for each `trial_type`, as in
         {"choice": "choice_onset", "feedback": "feedback_onset"}. A missing onset makes no event.

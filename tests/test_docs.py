@@ -8,9 +8,11 @@ import matplotlib.pyplot as plt
 import pytest
 from conftest import ROOT
 
+import humanbandit as hb
 from humanbandit.cli import main
 
-PAGES = [ROOT / "README.md", ROOT / "analyses/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("*/*.md"))]
+PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]
 FENCE = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -49,3 +51,10 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(
+        r":: humanbandit\.(?:theory\.)?(\w+)", (ROOT / "docs/api.md").read_text("utf-8")
+    )
+    assert set(listed) == set(hb.__all__)

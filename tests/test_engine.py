@@ -105,3 +105,12 @@ def test_a_slip_in_a_step_is_named():
     model = hb.Model(model.task, dataclasses.replace(model.learner, learn=learn), model.rule)
     with pytest.raises(hb.InputError, match=r"alfa.*test_engine\.py\", line \d+"):
         hb.simulate(model, hb.GaussianBandit([0, 1]), {"alpha": 0.5, "beta": 1}, trials=5)
+
+
+@pytest.mark.parametrize("shift", [-1, 2])
+def test_an_index_outside_the_state_is_an_error(shift):
+    def learn(state, p, trial, arm, reward):
+        state.value[arm + shift] = p.x
+
+    with pytest.raises(hb.InputError, match=r"an index is outside state\.value"):
+        model_of(learn).log_likelihood(TRIALS.assign(choice=0), {"x": 1})

@@ -11,6 +11,7 @@ from humanbandit.designs import as_trials, design
 from humanbandit.errors import InputError, listing
 from humanbandit.labels import as_list
 from humanbandit.task import Task
+from humanbandit.trials.cells import Cells
 from humanbandit.trials.table import standardised
 
 SIZES = ["subjects", "blocks", "trials"]
@@ -30,9 +31,7 @@ def plans(task: Task, given: Any, sizes: Mapping[str, Any], as_tables: bool = Fa
         if sizes:
             raise InputError(f"The design already sets {listing(sizes)}. Leave one of them out.")
         table = standardised(as_trials(given), task)
-        blank = [
-            name for name in ("choice", "reward") if name not in given and name.title() not in given
-        ]
+        blank = [name for name in ("choice", "reward") if Cells(given, "").find(name) is None]
         return [Plan({}, table.drop(columns=[x for x in blank if table[x].isna().all()]))]
 
     rest = dict(given or {})

@@ -168,7 +168,8 @@ def _linked(
             return value
         if callee not in done:
             done[callee] = None  # so that recursion ends here, and numba reports it
-            done[callee] = numba.njit(_linked(callee, fingerprint, done), **_INLINED)
+            options = _INLINED | {"boundscheck": not _is_settled(callee)}  # for users' steps
+            done[callee] = numba.njit(_linked(callee, fingerprint, done), **options)
         return done[callee]
 
     # On loading cached code numba imports its module, which a script or a notebook may not allow.

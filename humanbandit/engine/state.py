@@ -24,6 +24,7 @@ from humanbandit.engine.dual import NUMBERS, Dual, DualType, joint_type
 from humanbandit.engine.scalars import INT64, Scalar
 
 _LINE = 8  # doubles in a cache line, and in the widest vector register
+_SIZES = ("length", "width", "stride")
 
 
 class ViewType(types.Type):
@@ -63,7 +64,7 @@ class NamesType(types.Type):
 class _ViewModel(models.StructModel):
     def __init__(self, manager: Any, kind: ViewType) -> None:
         start = ("start", types.CPointer(types.float64))
-        super().__init__(manager, kind, [start, ("length", types.intp), ("stride", types.intp)])
+        super().__init__(manager, kind, [start, *((name, types.intp) for name in _SIZES)])
 
 
 @register_model(NamesType)
@@ -81,6 +82,11 @@ class _Cell:
         self.context, self.builder, self.kind = context, builder, kind
         self.view = context.make_helper(builder, kind, view)
         *_, self.row, self.column = INT64(0), INT64(0), *index
+        if context.enable_boundscheck:
+            for position, size in zip(index, (self.view.length, self.view.width), strict=False):
+                with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", position, size)):
+                    message = f"an index is outside state.{kind.label}"
+                    context.call_conv.return_user_exc(builder, IndexError, (message,))
 
     def _planes(self) -> Iterator[tuple[ir.Value, ir.MDValue]]:
         """Each plane's address, and a tag that tells LLVM that no other plane overlaps it."""
@@ -203,12 +209,12 @@ def nth(typing: Any, parameters: NamesType, position: types.Integer) -> Any:
 
 
 def lay_out(state: NamesType, shapes: Sequence[tuple[int, ...]]) -> tuple[NDArray[np.int64], int]:
-    """Each view's (offset, length, stride) in working memory, and the doubles needed in all."""
+    """Each view's offset and sizes in working memory, and the doubles needed in all."""
     layout, offset = [], 0
     for view, shape in zip(state.members.values(), shapes, strict=True):
         *_, rows, columns = 1, 1, *shape
         stride = -(-columns // _LINE) * _LINE
-        layout.append((offset, shape[0] if shape else 1, stride))
+        layout.append((offset, shape[0] if shape else 1, columns, stride))
         offset += rows * view.planes * stride
     return np.array(layout, dtype=np.int64), offset
 
@@ -233,8 +239,8 @@ def bind_state(typing: Any, state: types.TypeRef, memory: types.Array, layout: t
         table = context.make_array(layout)(context, builder, arguments[2])
         views = []
         for k in range(len(kind.members)):
-            offset, length, stride = (_element(builder, table, 3 * k + j) for j in range(3))
-            members = [builder.gep(base, [offset]), length, stride]
+            offset, *sizes = (_element(builder, table, 4 * k + j) for j in range(4))
+            members = [builder.gep(base, [offset]), *sizes]
             views.append(cgutils.make_anonymous_struct(builder, members))
         return cgutils.make_anonymous_struct(builder, views)
 

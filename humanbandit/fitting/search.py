@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import Bounds, minimize
 
 from humanbandit.engine.loop import Floats, Integers
 from humanbandit.fitting.ascent import Points, ascend, dot
@@ -13,6 +12,7 @@ from humanbandit.fitting.objective import Objective
 
 _CANDIDATES = 3  # random points screened for each start
 _SAME_HILL = 8.0  # squared standard errors from the leading climb
+_FLAT = 1e-3  # nats for each standard error
 _TIE = 1e-6  # nats
 
 
@@ -68,16 +68,24 @@ def finish(objective: Objective, near: Points) -> tuple[Points, NDArray[np.bool_
     """The optimum that L-BFGS-B reaches from each point, and whether it converged."""
     box = objective.space.box(near.units)
     peaks = ascend(objective, near, box, 1e-8)
-    converged = np.zeros(len(peaks), dtype=bool)
-    for job in np.flatnonzero(np.isfinite(peaks.height)):
+    # L-BFGS-B's own test, for all at once, spares most units a call that would take no step.
+    error = _errors(peaks)
+    gradient = np.clip(peaks.slope * error, *(box - peaks.u) / error)
+    converged = np.isfinite(peaks.height) & (np.abs(gradient).max(axis=1) <= _FLAT)
+    for job in np.flatnonzero(np.isfinite(peaks.height) & ~converged):
         peaks[[job]], converged[job] = _polish(objective, peaks[[job]], box[:, job])
     return peaks, converged
 
 
+def _errors(points: Points) -> Floats:
+    """In these standard errors, one tolerance suits every parameter."""
+    return 1 / np.sqrt(1 + np.abs(points.curvature.diagonal(axis1=1, axis2=2)))
+
+
 def _polish(objective: Objective, start: Points, box: Floats) -> tuple[Points, bool]:
-    # In standard errors, one tolerance suits every parameter.
-    error = 1 / np.sqrt(1 + np.abs(start.curvature[0].diagonal()))
-    best = start
+    from scipy.optimize import Bounds, minimize  # slow to import, and seldom needed
+
+    error, best = _errors(start)[0], start
 
     def descent(z: Floats) -> tuple[float, Floats]:
         nonlocal best
@@ -85,7 +93,7 @@ def _polish(objective: Objective, start: Points, box: Floats) -> tuple[Points, b
         best = at if at.height > best.height else best
         return start.height[0] - at.height[0], -at.slope[0] * error
 
-    bounds, options = Bounds(*(box - start.u) / error), {"gtol": 1e-3, "ftol": 1e-10}
+    bounds, options = Bounds(*(box - start.u) / error), {"gtol": _FLAT, "ftol": 1e-10}
     result = minimize(
         descent, 0 * error, jac=True, method="L-BFGS-B", bounds=bounds, options=options
     )

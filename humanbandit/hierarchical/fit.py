@@ -1,13 +1,11 @@
 """Fit a group and its participants together."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from humanbandit.arguments import confidence_level, whole_number, worker_count
 from humanbandit.errors import InputError, announce, counted
@@ -29,6 +27,7 @@ from humanbandit.labels import naming
 from humanbandit.models.model import Bounds, Model
 from humanbandit.models.tables import check_conditions, long_table
 from humanbandit.progress import progress_bar
+from humanbandit.threads import threads
 from humanbandit.trials.table import used_trials
 
 _LAPLACE_PROPOSALS = 400
@@ -109,7 +108,7 @@ def fit_hierarchical(
     chains = whole_number(chains, "chains", least=2) if method == "mcmc" else 1
     draws, max_thin = whole_number(draws, "draws", least=10), whole_number(max_thin, "max_thin")
     seed, level = whole_number(seed, "seed", least=0), confidence_level(level)
-    threads, rng = worker_count(n_jobs), np.random.default_rng(seed)
+    cores, rng = worker_count(n_jobs), np.random.default_rng(seed)
     hierarchy = build(
         model,
         trials,
@@ -129,11 +128,10 @@ def fit_hierarchical(
 
     with (
         np.errstate(all="ignore"),  # a proposal that overflows is just refused
-        threadpool_limits(1, user_api="blas"),  # whose idle threads would spin on our cores
-        ThreadPoolExecutor(threads) as pool,
+        threads(n_jobs) as pool,
         progress_bar("Searching", None, progress) as bar,
     ):
-        layout, likelihood = Layout.of(hierarchy), Likelihood(hierarchy, pool, threads)
+        layout, likelihood = Layout.of(hierarchy), Likelihood(hierarchy, pool, cores)
         searched, judge = search_each_unit(hierarchy, likelihood, seed), Judge(hierarchy, level)
         if method == "mcmc":
             sampler = Sampler(hierarchy, layout, likelihood, rng)

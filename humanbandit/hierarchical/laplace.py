@@ -72,7 +72,7 @@ class Approximation:
             pull = self.gaussian.pull(spread, beta)
             effects = np.matvec(spread, pull + rng.standard_normal(pull.shape))
             rows = layout.rows(layout.centres(beta) + effects @ layout.mixing.T, beta)
-            parts.append((beta, _theta(self.gaussian, x[batch]), layout.by_unit(rows)))
+            parts.append((beta, _theta(self.gaussian.hierarchy, x[batch]), layout.by_unit(rows)))
         order = rng.permutation(n)
         draws = Draws(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))
         return draws, float(logsumexp(log_weight) - math.log(proposals))
@@ -94,13 +94,13 @@ def truncated_weights(log_weight: Floats) -> Floats:
     return weight / weight.sum(axis=-1, keepdims=True)
 
 
-def _theta(gaussian: GaussianModel, x: Floats) -> Floats:
-    q = len(gaussian.hierarchy.own)
+def _theta(hierarchy: Hierarchy, x: Floats) -> Floats:
+    q = len(hierarchy.own)
     return np.c_[np.exp(x[:, :q]), x[:, q:]]
 
 
 def _solve(gaussian: GaussianModel, x: Floats) -> Solved:
-    q, theta = len(gaussian.hierarchy.own), _theta(gaussian, x)
+    q, theta = len(gaussian.hierarchy.own), _theta(gaussian.hierarchy, x)
     solved = gaussian.solve(theta)
     solved.gradient[:, :q] = solved.gradient[:, :q] * theta[:, :q] + 1
     return solved._replace(log_density=solved.log_density + x[:, :q].sum(axis=1))
@@ -130,9 +130,8 @@ def approximate(
     y, searches, settled = None, 0, True
     damping, last_step = np.ones_like(group), np.zeros_like(group)
     for _ in range(_MOST_ROUNDS):
-        beta, q = group[:p], len(structure.scale)
-        theta = np.r_[np.exp(group[p : p + q]), group[p + q :]]
-        factor = layout.mixing @ structure.at(theta[None]).factor[0]
+        beta, theta = group[:p], _theta(hierarchy, group[None, p:])
+        factor = layout.mixing @ structure.at(theta).factor[0]
         conditional = by_participant(layout, likelihood, beta, factor @ factor.T)
         starts = np.empty((0, *conditional.mean.shape)) if y is None else y[None]
         if searching := settled:  # a new group may favour other peaks

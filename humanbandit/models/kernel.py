@@ -72,6 +72,11 @@ class Program:
             self.run(self.arrays, self.arms, units, values, memory, self.layout, out, world)
         except NumbaError as error:
             raise InputError(_why_not_compiled(str(error))) from error
+        except IndexError as error:
+            raise InputError(
+                f"In one of your steps, {error}. Arms count from 0, and trial.previous and a "
+                "missed trial's arm are -1."
+            ) from None
         return out
 
 
