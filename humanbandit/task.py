@@ -241,9 +241,11 @@ def _matrix(given: Any, labels: list[Any], what: str) -> NDArray[np.float64]:
         )
         given = given.iloc[rows, columns]
     try:
-        matrix = np.array(given, dtype=float).reshape(len(labels), len(labels))
+        given = np.asarray(given).reshape(len(labels), len(labels))
     except (TypeError, ValueError):
         raise InputError(f"{what} needs a row and a column of numbers for each arm.") from None
+    # Text becomes NaN, so that the message can name its cell.
+    matrix = np.asarray(pd.to_numeric(given.ravel(), errors="coerce"), float).reshape(given.shape)
     diagonal, is_distance = np.eye(len(labels), dtype=bool), what == "distance"
     faults = {
         "is not a finite number": ~np.isfinite(matrix),
@@ -254,9 +256,11 @@ def _matrix(given: Any, labels: list[Any], what: str) -> NDArray[np.float64]:
     for fault, cells in faults.items():
         if cells.any():
             a, b = np.argwhere(cells)[0]
+            cell = given[a, b]
+            shown = f"{cell:g}" if is_number(cell) else repr(str(cell))
             raise InputError(
-                f"The {what} between arms {labels[a]} and {labels[b]}, {matrix[a, b]:g}, {fault}. "
-                "Correct the matrix."
+                f"The {what} between arms {labels[a]} and {labels[b]}, "
+                f"{'an empty cell' if pd.isna(cell) else shown}, {fault}. Correct the matrix."
             )
     if not is_distance and (least := np.linalg.eigvalsh(matrix)[0]) < -1e-10:
         raise InputError(

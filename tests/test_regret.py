@@ -104,7 +104,15 @@ def test_exp3_survives_a_switch_that_traps_ucl():
 def test_exp3_keeps_its_bound_against_an_adversary_that_reacts(settings):
     model = hb.Exp3(hb.Task([1, 2]), settings=settings)
     mean, bounds = final(model, hb.Adversary(), kind="hindsight", blocks=50)
-    assert 0 < mean < bounds.item() < 2 * 10_000
+    functions = {"theorem": "adversarial", "tuned": "tuned_exp3", "anytime": "anytime_exp3"}
+    bound = getattr(hb.bounds, functions[settings])(2, 10_000)
+    assert 0 < mean < bound < 2 * 10_000
+    assert bounds.tolist() == [bound] * (settings == "theorem")  # only that one is guaranteed
+
+
+def test_beliefs_that_carry_over_have_no_bound():
+    model = hb.UCL(hb.Task([1, 2], 1, carry_over=True))
+    assert final(model, BANDIT, FLAT, trials=20, blocks=3)[1].empty
 
 
 @pytest.mark.parametrize(
@@ -167,3 +175,42 @@ def test_the_command_measures_a_log_or_a_model(tmp_path, monkeypatch):
     same = hb.simulate_regret(hb.UCL(TWO), BANDIT, FLAT, trials=500)
     pd.testing.assert_frame_equal(hb.load("model/regret.nc").table, same.table)
     assert (tmp_path / "model/regret.png").exists()
+
+
+def test_curves_on_one_axis_keep_their_own_labels_and_bounds():
+    runs = [
+        hb.simulate_regret(hb.UCL(TWO), hb.GaussianBandit([best, 0]), FLAT, trials=20, blocks=3)
+        for best in (1, 1, 0.5)
+    ]
+    ax = None
+    for run in runs:
+        ax = run.plot(ax)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [
+        *("UCL", "Lai–Robbins rate", "UCL bound", "UCL (2)"),
+        *("UCL (3)", "Lai–Robbins rate (2)", "UCL bound (2)"),
+    ]
+    ax = runs[1].plot(runs[0].plot(kind="hindsight"))
+    assert_allclose(ax.lines[-1].get_ydata(), runs[1].curve("hindsight")["mean"])
+    assert runs[0].plot(ax, "expected").get_ylabel() == "regret (points)"
+    plt.close("all")
+
+
+def test_conditions_keep_a_label_and_may_not_take_a_columns_name():
+    trials = hb.simulate(hb.UCL(TWO), BANDIT, FLAT, blocks=2, trials=5, means=True, seed=0)
+    found = hb.regret(trials.assign(day=trials["block"]), TWO, by="day")
+    assert [line.get_label() for line in found.plot(label="old").lines] == ["old, 1", "old, 2"]
+    plt.close("all")
+    for name in {x for table in found.tables().values() for x in table} - {"day", *trials}:
+        with pytest.raises(hb.InputError, match="Rename that condition"):
+            hb.regret(trials.assign(**{name: trials["block"]}), TWO, by=name)
+
+
+def test_the_command_projects_a_saved_fit_with_its_own_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = hb.SoftmaxUCL(TWO, fixed={"c": 3, "mu0": 0, "var0": 4}, cooling="constant")
+    fit = hb.fit_mle(model, hb.simulate(model, BANDIT, {"eta": 2}, blocks=3, trials=20, seed=0))
+    fit.save("fit.nc")
+    words = "regret --arms 1,2 --noise-sd 1 --means 1,0 --trials 50 --params fit.nc -o out"
+    main(words.split())
+    same = hb.simulate_regret(model, BANDIT, fit, trials=50)
+    pd.testing.assert_frame_equal(hb.load("out/regret.nc").table, same.table)

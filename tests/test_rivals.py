@@ -10,6 +10,8 @@ from scipy import stats
 from scipy.linalg import circulant
 
 import humanbandit as hb
+from humanbandit.cli.inputs import task_from
+from humanbandit.cli.options import TaskOptions
 
 
 def assert_matches(model, reference, trials, theta, **held):
@@ -44,6 +46,8 @@ def test_a_correlation_matrix_is_matched_by_label_and_saved(tmp_path):
         ({"distance": circulant([1, 1, 1])}, "must be 0"),
         ({"distance": circulant([0, np.inf, np.inf])}, "not a finite"),
         ({"distance": np.zeros((3, 3))}, "above 0"),
+        ({"distance": [[0, "1,5", 1], ["1,5", 0, 1], [1, 1, 0]]}, "0 and 1, '1,5', is not"),
+        ({"distance": [[0, None, None], [1, 0, None], [1, 1, 0]]}, "0 and 1, an empty cell"),
         ({"correlation": circulant([1, -0.9, -0.9])}, "eigenvalue -0.8"),
         ({"correlation": pd.DataFrame(np.eye(3), [1, 2, 3], [1, 2, 3])}, "names 3"),
     ],
@@ -148,3 +152,13 @@ def test_a_users_rule_can_remember():
 def test_bad_options_are_refused(build, message):
     with pytest.raises(hb.InputError, match=message):
         build(hb.Task(range(3), 1))
+
+
+def test_a_file_of_distances_needs_its_labels(tmp_path):
+    options = TaskOptions(arms=["0", "1", "2"], distance=tmp_path / "steps.csv")
+    options.distance.write_text(",2,1,0\n0,2,1,0\n1,1,0,1\n2,0,1,2\n")
+    assert_allclose(task_from(options).distance, [[0, 1, 2], [1, 0, 1], [2, 1, 0]])
+    for header in ("", "0,1,2\n"):
+        options.distance.write_text(header + "0,1,3\n1,0,2\n3,2,0\n")
+        with pytest.raises(hb.InputError, match=r"steps\.csv"):
+            task_from(options)

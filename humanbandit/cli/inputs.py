@@ -94,13 +94,19 @@ def task_from(options: TaskOptions) -> Task:
         prior_mean=setting_from(options.prior_mean, "--prior-mean"),
         prior_var=setting_from(options.prior_var, "--prior-var"),
         carry_over={"true": True, "false": False}.get(carry_over.lower(), carry_over),
-        distance=options.distance and _labelled_rows(options.distance),
-        correlation=options.correlation and _labelled_rows(options.correlation),
+        distance=options.distance and _labelled_rows(options.distance, len(arms)),
+        correlation=options.correlation and _labelled_rows(options.correlation, len(arms)),
     )
 
 
-def _labelled_rows(path: Path) -> pd.DataFrame:
+def _labelled_rows(path: Path, arms: int) -> pd.DataFrame:
     table = read_csv(path)
+    if table.shape != (arms, arms + 1):
+        raise InputError(
+            f"{path.name} has {len(table):,} rows under its header and {len(table.columns):,} "
+            f"columns, where {arms:,} arms need {arms:,} and {arms + 1:,}. Put their labels in "
+            "the header and in the first column, and nothing else around the matrix."
+        )
     return table.set_index(table.columns[0])
 
 
@@ -200,16 +206,34 @@ def params_from(items: list[str], names: list[str]) -> Any:
     if not _is_file(items):
         texts = pairs(items, "--params")
         return {k: (_span if ".." in x else number)(x, "--params") for k, x in texts.items()}
-    if items[0].lower().endswith(".nc"):
-        if not hasattr(fit := hb.load(items[0]), "params"):
-            raise InputError(f"{items[0]} is a study, not a fit. Give a file that fit wrote.")
-        return fit.params
+    if _is_saved(items):
+        return _saved_fit(items[0]).params
     cells = Cells(read_csv(items[0], ["subject"]), items[0])
     subject = cells.require("subject", "the participant's ID")
     places = [cells.frame.columns.get_loc(cells.require(name, "a parameter")) for name in names]
     first = min(places, default=len(cells.frame.columns))
     conditions = [column for column in cells.frame.columns[:first] if column != subject]
     return cells.frame.rename(columns={subject: "subject"}).set_index(["subject", *conditions])
+
+
+def player_from(options: ModelOptions | None, task: Task, params: list[str] | None) -> Any:
+    """The model that the options name, or else that of a saved fit in --params, on this task."""
+    if options is None and params and _is_saved(params):
+        saved = _saved_fit(params[0]).model
+        if saved is None:
+            raise InputError(f"{params[0]} is a fit of a model of your own. Play it from Python.")
+        return type(saved)(task, **saved.options())
+    return model_from(options or ModelOptions(), task)
+
+
+def _is_saved(items: list[str]) -> bool:
+    return _is_file(items) and items[0].lower().endswith(".nc")
+
+
+def _saved_fit(path: str) -> Any:
+    if not hasattr(fit := hb.load(path), "params"):
+        raise InputError(f"{path} is a study, not a fit. Give a file that fit wrote.")
+    return fit
 
 
 def bandit_from(options: BanditOptions, task: Task) -> Any:

@@ -47,6 +47,7 @@ def regret(
         With a log: columns whose conditions are kept apart.
     params
         Without one: values, as in mu0=0,var0=inf, or a fit's params.csv or fit.nc to project.
+        A fit.nc brings its own model, unless you give any option of the model.
     blocks
         Runs for each set of parameters; by default, 100.
     trials
@@ -82,7 +83,7 @@ def regret(
     else:
         if by or columns != Columns(means=means) or trials is None:
             raise InputError("Give a log, or else a model to play with --trials and a bandit.")
-        player = inputs.model_from(model or ModelOptions(), setting)
+        player = inputs.player_from(model, setting, params)
         if out:
             outputs.prepare(out, sources, _TABLES)
         result = hb.simulate_regret(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from humanbandit.adversary import Adversary
 from humanbandit.engine.loop import Floats, Integers
 from humanbandit.environments import Environment, GaussianBandit
 from humanbandit.models.exp3 import Exp3
@@ -28,7 +29,8 @@ def bounds_for(model: Model, theta: Floats, bandit: Environment, points: Integer
     is_plain = not (task.carry_over or "extras" in model.variant)
     is_plain &= not any(np.any(values.get(name, 0)) for name in (*EXTRA_NAMES, "c"))
     if isinstance(bandit, GaussianBandit) and (arms := bandit.single(task)) and late.size:
-        found.append(("Lai–Robbins rate", "expected", late, bounds.lai_robbins(*arms, late)))
+        if not task.carry_over:  # or later blocks would start with the answer
+            found.append(("Lai–Robbins rate", "expected", late, bounds.lai_robbins(*arms, late)))
         believed = np.nan_to_num(values.get("noise_sd", np.nan), nan=-1)
         knows_noise = np.all(believed == -1) and set(task.noise_by_arm) == {arms[1]}
         is_uninformed = np.all(values.get("var0") == np.inf) and task.prior_var is None
@@ -38,6 +40,8 @@ def bounds_for(model: Model, theta: Floats, bandit: Environment, points: Integer
             elif type(model) is SoftmaxUCL and model.variant.get("cooling") == "feedback":
                 found.append(("Feedback bound", "expected", late, bounds.feedback_ucl(*arms, late)))
     settings = model.variant.get("settings") if type(model) is Exp3 and not model.fixed else None
+    # Without mixing, an adversary that reacts can make Exp3's estimates too noisy for its bound.
+    is_plain &= settings == "theorem" or not isinstance(bandit, Adversary)
     if is_plain and settings in _FOR_EXP3 and not model.parameters and bandit.is_bounded():
         low, high = bandit.reward_range(task)
         lowest, highest = task.reward_range or (low, high)

@@ -12,8 +12,8 @@ from humanbandit.labels import as_list
 from humanbandit.models.tables import check_conditions
 from humanbandit.task import Task, arm_table
 from humanbandit.theory.guarantees import NO_BOUNDS
-from humanbandit.theory.result import Regret
-from humanbandit.theory.tally import COLUMNS, as_table, checkpoints, tally
+from humanbandit.theory.result import TAKEN, Regret
+from humanbandit.theory.tally import as_table, checkpoints, tally
 from humanbandit.trials.pack import pack_trials
 from humanbandit.trials.table import standardised
 
@@ -40,7 +40,7 @@ def regret(
     task = Task(arm_table(task))
     table = standardised(trials, task)
     packed = pack_trials(table, task, as_list(by))
-    check_conditions(packed.units, ["block", *COLUMNS])
+    check_conditions(packed.units, TAKEN)
     arrays, counted = packed.arrays, ~table["forced"].to_numpy()[packed.order]
     if not isinstance(environment, Environment | None):
         raise InputError("environment is a bandit, as in GaussianBandit([0, 1]).")

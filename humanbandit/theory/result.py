@@ -10,9 +10,15 @@ from humanbandit.arguments import confidence_level, one_of
 from humanbandit.errors import counted, listing
 from humanbandit.storage import Result
 from humanbandit.theory.growth import growth_of
+from humanbandit.theory.tally import COLUMNS
 
 Kind = Literal["expected", "hindsight"]
 KINDS: tuple[Kind, Kind] = ("expected", "hindsight")
+# The columns that stand beside the conditions in one table or another.
+TAKEN = (
+    *("block", *COLUMNS, "kind", "mean", "se", "n", "blocks", "expected_se", "hindsight_se"),
+    *("exponent", "lower", "upper", "growth", "why", "p_logarithmic", "p_power_law", "p_linear"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,13 +75,15 @@ class Regret(Result):
     def plot(self, ax: Any = None, kind: Kind | None = None, label: str | None = None) -> Any:
         """The mean curve with its 95% band, and the bounds. Draw several on one `ax` to compare.
 
-        `kind` is by default the one that the bounds are for.
+        `kind` is by default that of the first curve on `ax`, or else the one the bounds are for.
         """
-        from humanbandit.plots.regret import regret_curves
+        from humanbandit.plots.regret import kinds_on, regret_curves
 
-        kind = kind or ("hindsight" if "hindsight" in set(self.bounds["kind"]) else "expected")
+        own: Kind = "hindsight" if "hindsight" in set(self.bounds["kind"]) else "expected"
+        kind = kind or next(iter(kinds_on(ax)), own)
         bounds = self.bounds[self.bounds["kind"] == kind]
-        return regret_curves(self.curve(kind), bounds, kind, label or self.settings["player"], ax)
+        label = label or (None if self._keys[1:] else self.settings["player"])
+        return regret_curves(self.curve(kind), bounds, kind, label, ax)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that the command writes, by name."""

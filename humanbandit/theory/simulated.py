@@ -17,8 +17,8 @@ from humanbandit.models.model import Model
 from humanbandit.models.tables import check_conditions
 from humanbandit.progress import progress_bar
 from humanbandit.theory.guarantees import bounds_for
-from humanbandit.theory.result import Regret
-from humanbandit.theory.tally import COLUMNS, as_table, checkpoints, tally
+from humanbandit.theory.result import TAKEN, Regret
+from humanbandit.theory.tally import as_table, checkpoints, tally
 from humanbandit.threads import threads
 from humanbandit.trials.parse import MAX_BLOCK
 
@@ -66,7 +66,7 @@ def simulate_regret(
     points, seed = checkpoints(trials, n_units * blocks), whole_number(seed, "seed", least=0)
     if units is None:
         units, theta = numbered(n_units), theta.repeat(n_units, axis=0)
-    check_conditions(units, ["block", *COLUMNS])
+    check_conditions(units, TAKEN)
 
     room = max(1, _BATCH_WORK // (trials * model.task.work))
     at_once, people = (blocks if model.task.carry_over else room), max(1, room // blocks)
