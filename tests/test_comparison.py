@@ -268,3 +268,31 @@ def test_the_command_compares_models_on_a_log_or_saved_fits(trials, fits, tmp_pa
     other = hb.fit_mle(hb.DeltaRule(TASK, fixed={"alpha": 0.3}, extras=["lapse"]), trials)
     assert first.loc["delta+alpha=0.3+lapse", "aic"] == pytest.approx(other.stats["aic"].sum())
     assert (tmp_path / "a/comparison.png").exists()
+
+
+def test_the_plot_keeps_long_names_apart_and_shows_outliers(fits):
+    names = ["ucl+lapse+stickiness+distance_cost", "ucl+lapse+stickiness+c+distance_cost"]
+    comparison = hb.compare(dict(zip(names, fits.values(), strict=True)))
+    rows = comparison.scores.query("model == @names[1] and criterion == 'bic'").index
+    comparison.scores.loc[rows[:2], "score"] = -9000, -np.inf
+    left, _ = comparison.plot()
+    assert [x.get_text() for x in left.get_yticklabels()] == names
+    assert left.get_xlim()[0] < -10_000
+    assert left.get_legend().get_texts()[-1].get_text() == "−∞"
+    plt.close("all")
+
+
+def test_the_command_asks_for_models_with_a_log(capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(["compare", "data/simulated_two_arms.csv"])
+    assert "--models" in capsys.readouterr().err + str(stop.value)
+
+
+def test_a_loaded_fit_of_ones_own_model_asks_for_it_by_name(trials, tmp_path):
+    own = hb.Model(TASK, DELTA.learner, DELTA.rule)
+    post = hb.fit_hierarchical(own, trials, method="laplace")
+    post.save(tmp_path / "own.nc")
+    posts = {"loaded": hb.load(tmp_path / "own.nc"), "kept": post}
+    with pytest.raises(hb.InputError, match=r"models=\{'loaded': model\}"):
+        hb.compare(posts)
+    assert_allclose(hb.compare(posts, models={"loaded": own}).table["difference"], 0, atol=1e-6)

@@ -63,6 +63,10 @@ def compare(
     if not models:
         if columns or task or mle or group or held_out or method != "mle":
             raise InputError("To compare models on a log, name them, as in --models ucl,delta.")
+        if len(set(files)) < max(len(files), 2):
+            raise InputError(
+                "Give two or more different saved fits, or a log with --models, as in ucl,delta."
+            )
         paths = [x / "fit.nc" if x.expanduser().is_dir() else x for x in files]
         names = [x.resolve().parent.name if x.name == "fit.nc" else x.stem for x in paths]
         names = names if len(set(names)) == len(names) else list(map(str, files))

@@ -60,6 +60,10 @@ def compare(
     for name, found in results.items():
         for kind in shared:
             result, model = found[kind], (models or {}).get(name)
+            if kind.startswith("loo") and not (model or result.model):
+                raise InputError(
+                    f"A file keeps no model of your own. Pass models={{{name!r}: model}}."
+                )
             by_row, said = _score(kind, result, model, seed, threads)
             columns[kind, name] = by_row.groupby("subject", sort=False).sum(skipna=False)
             notes += [f"{name}: {sentence}" for sentence in [*result.cautions(), *said]]

@@ -10,7 +10,8 @@ from humanbandit.plots.style import AS_TEXT, BLUE, VERMILION, legend, numbered_m
 
 
 def comparison_panels(scores: pd.DataFrame, summary: pd.DataFrame, label: str, axes: Any) -> Any:
-    axes = panels(axes, 2, (4.6, 1.7 + 0.42 * len(summary)))
+    names = [short(name, 60) for name in summary.index]  # variants often differ only in the middle
+    axes = panels(axes, 2, (4.4 + 0.04 * max(map(len, names)), 1.7 + 0.42 * len(names)))
     (left, right), places = axes, np.arange(len(summary))
     gaps = scores[summary.index].sub(scores[summary.index[0]], axis=0)
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, (len(gaps), 1))
@@ -24,9 +25,14 @@ def comparison_panels(scores: pd.DataFrame, summary: pd.DataFrame, label: str, a
     if sizes.max() > 20 * (typical := max(np.median(sizes), 1)):  # a few would hide the rest
         left.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))
         left.xaxis.set_major_formatter("{x:g}")
-    left.set_xlabel(f"{label}, less that of {short(summary.index[0], 24)}", **AS_TEXT)
+        left.tick_params(axis="x", labelrotation=45)
+        left.autoscale_view()  # or the margins of the linear scale would cut off the outliers
+    left.set_xlabel(f"{label}, less that of the top model")
     handles = {"participant": dots, "median": medians, "mean": means}
-    legend(left, handles, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    if len(lost := places[np.isneginf(gaps).any()]):
+        edge = {"transform": left.get_yaxis_transform(), "clip_on": False}
+        (handles["−∞"],) = left.plot(0 * lost, lost, "<", color=BLUE, **edge)
+    legend(left, handles, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 
     counts, frequency = summary["alpha"].to_numpy(), summary["frequency"].to_numpy()
     ends = betaincinv(counts, counts.sum() - counts, [[0.025], [0.975]])
@@ -36,8 +42,8 @@ def comparison_panels(scores: pd.DataFrame, summary: pd.DataFrame, label: str, a
     protected = right.secondary_yaxis("right")
     protected.set_yticks(places, summary["protected_exceedance"].map("{:.3f}".format))
     protected.set_ylabel("protected exceedance")
-    for ax in axes:
-        ax.set_yticks(places, [short(name, 24) for name in summary.index], **AS_TEXT)
+    for ax, labels in zip(axes, (names, []), strict=True):
+        ax.set_yticks(places, labels, **AS_TEXT)
         ax.set_ylim(len(places) - 0.5, -0.5)
     return axes
 
