@@ -69,7 +69,7 @@ for name, shape in SHAPES.items():
         )
     for form_name, form in candidates.items():
         one = jax.value_and_grad(form)
-        mapped = jax.jit(lambda *rows, one=one: jax.lax.map(lambda x: one(*x), rows))
+        mapped = jax.jit(lambda *rows, one=one: jax.lax.map(lambda row: one(*row), rows))
         for way, function in {"lax.map": mapped, "vmap": jax.jit(jax.vmap(one))}.items():
             np.testing.assert_allclose(
                 function(*inputs)[0].sum(), jobs["ours"]()[0].sum(), rtol=1e-9
@@ -77,6 +77,5 @@ for name, shape in SHAPES.items():
             jobs[f"{form_name}, {way}"] = lambda f=function, x=inputs: jax.block_until_ready(f(*x))
     times = best_times(jobs, rounds=5)
     ours, fastest = times.pop("ours"), min(times, key=times.__getitem__)
-    print(
-        f"{name:<12}{1000 * ours:8.1f}{1000 * times[fastest]:9.1f}{times[fastest] / ours:7.1f}  {fastest}"
-    )
+    theirs = times[fastest]
+    print(f"{name:<12}{1000 * ours:8.1f}{1000 * theirs:9.1f}{theirs / ours:7.1f}  {fastest}")

@@ -75,6 +75,8 @@ def compare(
         if len(set(models)) < max(len(models), 2):
             raise InputError("--models needs two or more different models, as in ucl,delta.")
         task, mle, group = task or TaskOptions(), mle or MLEOptions(), group or GroupOptions()
+        if criterion not in (None, "held_out") and ("loo" in str(criterion)) == (method == "mle"):
+            raise InputError(f"--method {method} gives no {criterion}. Change one of them.")
         options = inputs.fitter_arguments(method, mle, group) | common
         setting = inputs.task_from(task)
         built = {name: inputs.model_from(ModelOptions(model=name), setting) for name in models}

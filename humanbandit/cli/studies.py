@@ -126,7 +126,7 @@ def _players(
     from humanbandit.cli import inputs
 
     task, bandit = task or TaskOptions(), bandit or BanditOptions()
-    built = inputs.model_from(model or ModelOptions(), inputs.task_from(task))
+    built = inputs.player_from(model, inputs.task_from(task), params)
     given = {
         "params": inputs.params_from(params, built.parameter_names) if params else None,
         "design": design and hb.read_trials(design, arms=built.task.arms),

@@ -49,7 +49,7 @@ def comparison_panels(scores: pd.DataFrame, summary: pd.DataFrame, label: str, a
 
 
 def confusion_panels(confusion: pd.DataFrame, inversion: pd.DataFrame, axes: Any) -> Any:
-    side = 2.4 + 0.45 * len(confusion)
+    side = 2 + 0.45 * len(confusion) + 0.07 * min(max(map(len, confusion.index)), 60)
     axes = panels(axes, 2, (side, side))
     titles = "P(wins | true)", "P(true | wins)"
     for ax, matrix, title in zip(axes, (confusion, inversion), titles, strict=True):

@@ -80,7 +80,7 @@ def numbered_matrix(ax: Any, matrix: Any, **colours: Any) -> Any:
         if not np.isnan(value):
             colour = "white" if abs(value) > 0.6 else "black"
             ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
-    labels = [short(name, 24) for name in matrix.index]
+    labels = [short(name, 60) for name in matrix.index]
     ax.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor", **AS_TEXT)
     ax.set_yticks(places, labels, **AS_TEXT)
     return image
