@@ -12,6 +12,14 @@ totals = {name: fit.stats["log_likelihood"].sum() for name, fit in fits.items()}
 print("Nats gained:", {name: round(float(x - totals["plain"]), 1) for name, x in totals.items()})
 c = fits["c"].params["c"]
 print(f"c is 0 for {(c == 0).sum()} of {len(c)} participants, with median {c.median():.3g}")
+for name, (model, rows) in {
+    "mu0 held at 50": (plain.constrained({"mu0": 50}), trials),
+    "first free choices only": (plain, trials.assign(scored=trials["trial"] == 4)),
+}.items():
+    apart, joint = (
+        hb.fit_mle(model, rows, by=by).stats["log_likelihood"].sum() for by in ("horizon", None)
+    )
+    print(f"Gain from fitting horizons apart, {name}: {apart - joint:.1f}")
 print(fits["by horizon"].params.groupby("horizon").median().round(3))
 print(hb.compare({name: [fits[name], held[name]] for name in entries}))
 

@@ -11,6 +11,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -29,10 +30,10 @@ from humanbandit.engine import compiler  # noqa: E402
 WATCH = """
 import builtins, sys
 found, original = {}, builtins.__import__
-def watch(name, scope=None, local=None, names=(), level=0):
-    if (scope or {}).get("__name__", "").startswith("humanbandit") and "humanbandit" not in name:
-        found[f"from {name} import {', '.join(names)}" if names else f"import {name}"] = True
-    return original(name, scope, local, names, level)
+def watch(name, globals=None, locals=None, fromlist=(), level=0):
+    if (globals or {}).get("__name__", "").startswith("humanbandit") and "humanbandit" not in name:
+        found[f"from {name} import {', '.join(fromlist)}" if fromlist else f"import {name}"] = True
+    return original(name, globals, locals, fromlist, level)
 builtins.__import__ = watch
 from humanbandit.cli import main
 main(sys.argv[1:])
@@ -45,14 +46,16 @@ def features(shape: Shape) -> dict[str, Callable[..., Any]]:
     trials, params, design = cache(shape.play), shape.params, shape.design
     fit = cache(lambda: hb.fit_mle(model, trials()))
     rival = cache(lambda: hb.fit_mle(hb.WinStayLoseShift(model.task), trials()))
-    short = {"draws": 100, "max_thin": 1}  # a set effort, since convergence is not a matter of size
+    # MCMC gets a set number of draws, and a tenth of the participants where there are 500 or more.
+    short, crowded = {"draws": 100, "max_thin": 1}, shape.subjects >= 500
+    fewer = cache(shape.tenth().play) if crowded else trials
     return {
         "simulate": lambda: hb.simulate(model, bandit, params, design=design, seed=0),
         "read": lambda: hb.read_trials(written(trials), arms=model.task),
         "score": lambda: model.score(trials(), params),
         "mle": lambda **how: hb.fit_mle(model, trials(), **how),
         "laplace": lambda **how: hb.fit_hierarchical(model, trials(), method="laplace", **how),
-        "mcmc": lambda **how: hb.fit_hierarchical(model, trials(), **short, **how),
+        "mcmc": lambda **how: hb.fit_hierarchical(model, fewer(), **short, **how),
         "cross_validate": lambda: hb.cross_validate(model, trials(), folds=3),
         "compare": lambda: hb.compare({"model": fit(), "rival": rival()}).table,
         "predictive": lambda: hb.posterior_predictive(fit(), trials(), draws=50),
@@ -154,10 +157,10 @@ def time_overhead() -> None:
     compiler._compile_once = lambda *what: partial(timed, compile_once(*what))
     for name, shape in chosen(SHAPES).items():
         print(name)
-        small, large = features(shape.tenth().tenth()), features(shape)
+        small, large = features(replace(shape.tenth(), subjects=5)), features(shape)
         large["score"]()
         for feature in chosen(dict.fromkeys(["mle", "laplace", "mcmc"])):
-            (small if shape.subjects > 200 else features(shape.tenth()))[feature]()
+            small[feature]()  # to compile
             inside[0] = 0
             total = seconds(partial(large[feature], n_jobs=1))
             row(feature, total, 1 - inside[0] / total)
@@ -171,7 +174,7 @@ def time_start() -> None:
     ).items():
         python("-c", WATCH, *words)()
         jobs = {"command": python("-m", "humanbandit", *words), "imports": python("imports.py")}
-        command, imports = best_times(jobs, rounds=3).values()
+        command, imports = best_times(jobs, rounds=5).values()
         row(name, command, imports, command / imports)
 
 

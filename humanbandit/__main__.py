@@ -1,3 +1,3 @@
-from humanbandit.cli import main
+from humanbandit.cli import run
 
-main()
+run()

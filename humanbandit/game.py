@@ -12,7 +12,7 @@ from humanbandit.errors import InputError
 from humanbandit.models.kernel import Kernel
 from humanbandit.models.model import Model
 from humanbandit.task import Task
-from humanbandit.trials.pack import TrialArrays, reward_scale
+from humanbandit.trials.pack import TrialArrays, pack_trials, reward_scale
 from humanbandit.trials.settings import block_priors, by_row_and_arm
 
 
@@ -28,6 +28,13 @@ def range_of(task: Task, environment: Environment) -> tuple[float, float]:
     return task.reward_range or environment.reward_range(task)
 
 
+def players_ranges(model: Model, environment: Environment, params: Any, n: int) -> Floats:
+    """Fitted participants keep their own reward scale, if the model holds anything on it."""
+    if hasattr(params, "params") and model.follows_rewards:
+        return pack_trials(params.trials, params.task, params.params.index.names[1:]).reward_range
+    return np.tile(range_of(model.task, environment), (n, 1))
+
+
 @dataclass(frozen=True)
 class Game:
     model: Model
@@ -40,10 +47,11 @@ class Game:
 
     @classmethod
     def of_size(
-        cls, model: Model, bandit: Environment, units: int, blocks: int, trials: int
+        cls, model: Model, bandit: Environment, ranges: Floats, blocks: int, trials: int
     ) -> Self:
+        """With a player for each (low, high) row of reward `ranges`."""
         told, _ = by_row_and_arm(None, model.task, "noise_sd", None)
-        return cls(model, bandit, _blank_trials(model.task, bandit, units, blocks, trials), told)
+        return cls(model, bandit, _blank_trials(model.task, ranges, blocks, trials), told)
 
     def play(self, theta: Floats, rng: np.random.Generator) -> Deal:
         """Write choices and rewards into `arrays`."""
@@ -67,9 +75,8 @@ class Game:
         return np.empty((2, len(self.arrays.choice)))
 
 
-def _blank_trials(
-    task: Task, environment: Environment, n_units: int, blocks: int, trials: int
-) -> TrialArrays:
+def _blank_trials(task: Task, ranges: Floats, blocks: int, trials: int) -> TrialArrays:
+    n_units = len(ranges)
     n_blocks, n_rows = n_units * blocks, n_units * blocks * trials
     n_arms, block_rows = len(task.arms), np.arange(0, n_rows + 1, trials)
     if isinstance(task.carry_over, str):
@@ -78,7 +85,7 @@ def _blank_trials(
         )
     return TrialArrays(
         unit_blocks=np.arange(0, n_blocks + 1, blocks),
-        **reward_scale(np.tile(range_of(task, environment), (n_units, 1))),
+        **reward_scale(ranges),
         block_rows=block_rows,
         carries_on=(np.arange(n_blocks + 1) % blocks > 0) & task.carry_over,
         priors=block_priors(None, task, None, block_rows)[0],

@@ -12,9 +12,9 @@ from humanbandit.designs import as_trials, check_size, expanded, numbered
 from humanbandit.engine.loop import Floats
 from humanbandit.environments import Deal, Environment, check_count
 from humanbandit.errors import InputError
-from humanbandit.game import Game, check_players, range_of
+from humanbandit.game import Game, check_players, players_ranges, range_of
 from humanbandit.models.model import Model
-from humanbandit.models.tables import Theta, rows_for
+from humanbandit.models.tables import rows_for
 from humanbandit.task import Task
 from humanbandit.trials.cells import Cells
 from humanbandit.trials.choices import MISSED
@@ -31,7 +31,7 @@ from humanbandit.trials.table import standardised
 def simulate(
     model: Model,
     environment: Environment,
-    params: Theta,
+    params: Any,
     *,
     subjects: int | None = None,
     blocks: int | None = None,
@@ -48,7 +48,7 @@ def simulate(
         Who plays, and what. Each participant gets a bandit's landscapes in a random order, one for
         each block, and sees none again before seeing them all.
     params
-        A parameter table, such as `fit.params`, or one set of values that everyone shares.
+        A fit, a parameter table such as `fit.params`, or one set of values that everyone shares.
     subjects
         How many participants share one set of values; by default, one.
     blocks, trials
@@ -67,7 +67,7 @@ def simulate(
         The standard columns, any conditions or other columns of the design, and `landscape`.
     """
     check_players(model, environment)
-    theta, units = model.values(params)
+    theta, units = model.values(getattr(params, "params", params))
     if held := [name for name in ([] if units is None else units.names) if name in model.held]:
         raise InputError(
             f"{held[0]} is given as a condition, but is a parameter that the model holds. "
@@ -100,7 +100,8 @@ def simulate(
         raise InputError(
             f"The simulated trials have their own {taken.pop()}. Rename that condition."
         )
-    game = Game.of_size(model, environment, len(units), blocks, trials)
+    ranges = players_ranges(model, environment, params, len(units))
+    game = Game.of_size(model, environment, ranges, blocks, trials)
     if "horizon" in keys:
         game.arrays.horizon[:] = _announced(keys["horizon"], trials).repeat(blocks)
     arrays, deal = game.arrays, game.play(theta, rng)

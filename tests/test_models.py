@@ -104,3 +104,10 @@ def test_bad_parameters_are_named(theta, message):
 def test_bad_tasks_and_options_are_named(make, message):
     with pytest.raises(hb.InputError, match=message):
         make()
+
+
+def test_a_long_blocks_total_is_the_sum_of_its_trials():
+    model, theta = hb.DeltaRule(hb.Task(range(9))), {"alpha": 0.3, "beta": 0.2}
+    trials = hb.simulate(model, hb.GaussianBandit(range(9)), theta, trials=5000, seed=0)
+    total = hb.fit_mle(model, trials, fixed=theta).stats["log_likelihood"].item()
+    assert total == pytest.approx(model.log_likelihood(trials, theta).sum(), rel=1e-13)

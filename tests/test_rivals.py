@@ -162,3 +162,17 @@ def test_a_file_of_distances_needs_its_labels(tmp_path):
         options.distance.write_text(header + "0,1,3\n1,0,2\n3,2,0\n")
         with pytest.raises(hb.InputError, match=r"steps\.csv"):
             task_from(options)
+
+
+def test_a_simulated_fit_keeps_each_participants_own_threshold():
+    model, bandit = hb.WinStayLoseShift(hb.Task([0, 1])), hb.GaussianBandit([4, 6], 0.1)
+    low = hb.simulate(model, hb.GaussianBandit([0, 0]), {"epsilon": 0.05}, trials=200, seed=0)
+    high = low.assign(subject="2", reward=low["reward"] + 10)
+    fit = hb.fit_mle(model, pd.concat([low, high]))
+    played = hb.simulate(model, bandit, fit, trials=500, seed=0).groupby("subject")["choice"]
+    switches = played.apply(lambda choices: choices.diff().abs().mean())
+    assert (
+        switches["1"] < 0.2 < 0.8 < switches["2"]
+    )  # all rewards are wins to one, and not the other
+    regret = hb.simulate_regret(model, bandit, fit, trials=100, blocks=400).summary()
+    assert_allclose(regret["expected"], 100, rtol=0.1)

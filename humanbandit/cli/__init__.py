@@ -1,5 +1,7 @@
 """The `humanbandit` command. Numerical libraries load only once a command runs."""
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -77,6 +79,16 @@ def _flat(table: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
             yield from ((f"{name}.{part}", items) for part, items in _flat(value))
         else:
             yield name, value if isinstance(value, list) else [value]
+
+
+def run() -> None:
+    """`main`, as a whole process.
+
+    Python would spend a fifth of a short command searching its libraries for garbage.
+    """
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main(tokens: Sequence[str] | None = None) -> None:

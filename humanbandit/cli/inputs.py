@@ -207,7 +207,7 @@ def params_from(items: list[str], names: list[str]) -> Any:
         texts = pairs(items, "--params")
         return {k: (_span if ".." in x else number)(x, "--params") for k, x in texts.items()}
     if _is_saved(items):
-        return _saved_fit(items[0]).params
+        return _saved_fit(items[0])
     cells = Cells(read_csv(items[0], ["subject"]), items[0])
     subject = cells.require("subject", "the participant's ID")
     places = [cells.frame.columns.get_loc(cells.require(name, "a parameter")) for name in names]

@@ -102,7 +102,7 @@ def run(
     state = bind_state(STATE, memory, layout)
     for job in range(len(units)):
         unit, p = units[job], bind_parameters(PARAMETERS, values[job])
-        span, state.log_likelihood = data.reward_span[unit], 0.0
+        span, state.log_likelihood, state.arrears = data.reward_span[unit], 0.0, 1.0
         tabulated, tabulated_horizon = 0, 0.0
         just_drawing = TRACING and len(world.uniform) > 0 and p.lapse == 0
         for block in range(data.unit_blocks[unit], data.unit_blocks[unit + 1]):
@@ -126,15 +126,17 @@ def run(
                 if TRACING or ADJUSTS or data.scored[row]:
                     menu = data.menu[row]
                     offered = data.menu_arms[data.menu_starts[menu] : data.menu_starts[menu + 1]]
-                    log_sum = weigh_arms(state, p, trial, offered, just_drawing)
+                    top, total = weigh_arms(state, p, trial, offered, just_drawing)
                     if TRACING:
                         if len(world.uniform) and not len(out.guesses):
                             react(world.means, data.choice, first, row)
                         trace(state, p, trial, offered, data, row, out, world)
                     elif data.scored[row]:
-                        log_p = state.logits[data.position[row]] - log_sum
-                        if in_play(p.lapse):
-                            log_p = with_lapses(log_p, p.lapse, len(offered))
+                        log_p = state.logits[data.position[row]] - top
+                        if len(out.trials) or in_play(p.lapse):
+                            log_p = with_lapses(log_p - math.log(total), p.lapse, len(offered))
+                        else:
+                            log_p -= log_in_arrears(state, total)
                         state.log_likelihood += log_p
                         record_likelihood(components(log_p), job, row, out)
 
@@ -148,7 +150,7 @@ def run(
                     after_rule(state, p, seen, arm, reward)
                 if arm != MISSED:
                     previous = arm
-        for k, part in enumerate(components(state.log_likelihood)):
+        for k, part in enumerate(components(state.log_likelihood - math.log(state.arrears))):
             out.totals[job, k] = part
 
 
@@ -170,7 +172,10 @@ def in_play(extra: Any) -> bool:
 
 
 def weigh_arms(state: Any, p: Any, trial: Trial, offered: Integers, just_drawing: bool) -> Any:
-    """Fill `logits` and `weights` for the arms on offer, in order, and return ln Σ exp(logit)."""
+    """Fill `logits` and `weights` for the arms on offer, in order.
+
+    Returns the top logit, and the total of the weights exp(logit − top).
+    """
     logits = state.logits
     for arm in range(len(logits)):
         logits[arm] = logit(state, p, trial, arm)
@@ -187,14 +192,14 @@ def weigh_arms(state: Any, p: Any, trial: Trial, offered: Integers, just_drawing
 
     top, state.foregone = math.inf if GREEDY else highest(logits, len(offered)), -1
     if top == math.inf:
-        return keep_highest(state, len(offered), just_drawing)
+        return 0.0, keep_highest(state, len(offered), just_drawing)
     weight_sum = 0.0
     for k in range(len(offered)):
         weight = math.exp(logits[k] - top)
         state.weights[k] = value_of(weight)
         weight_sum += weight
     state.weight_sum = value_of(weight_sum)
-    return top + math.log(weight_sum)
+    return top, weight_sum
 
 
 def highest(logits: Any, n: int) -> float:
@@ -212,17 +217,31 @@ def keep_highest(state: Any, n: int, just_drawing: bool) -> float:
             ties = ties + 1 if state.logits[k] == top else 1
             top, state.foregone = value_of(state.logits[k]), k
     if just_drawing and ties == 1:  # skipping the weights halves the time of a greedy player
-        return 0.0
+        return 1.0
     state.foregone = -1
     for k in range(n):
         is_top = state.logits[k] == top
         state.weights[k], state.logits[k] = is_top, 0.0 if is_top else -math.inf
     state.weight_sum = ties
-    return math.log(ties)
+    return float(ties)
+
+
+def log_in_arrears(state: Any, total: Any) -> Any:
+    """The derivatives of ln(total). Its value is taken off the log-likelihood later.
+
+    One logarithm of many totals' product saves a fifth of the time on few arms.
+    """
+    state.arrears *= value_of(total)
+    if state.arrears > 1e290:
+        state.log_likelihood -= math.log(value_of(state.arrears))
+        state.arrears = 1.0
+    return (total - value_of(total)) * (1 / value_of(total))
 
 
 def with_lapses(log_p: Any, lapse: Any, n_offered: int) -> Any:
     """ln((1 − lapse)·p + lapse/n), which stays finite where p underflows."""
+    if not in_play(lapse):
+        return log_p
     shift = max(value_of(log_p), math.log(value_of(lapse) / n_offered))
     guess = lapse / n_offered * math.exp(min(-shift, 700.0))
     return shift + math.log((1 - lapse) * math.exp(log_p - shift) + guess)

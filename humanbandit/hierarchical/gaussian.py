@@ -1,10 +1,13 @@
 """The hierarchy with each likelihood replaced by a Gaussian, where β and b integrate out."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from humanbandit.engine.compiler import compile_cached
 from humanbandit.engine.loop import Floats
 from humanbandit.fitting.ascent import dot
 from humanbandit.hierarchical.hierarchy import Hierarchy
@@ -18,7 +21,7 @@ class Solved(NamedTuple):
     """For each θ in a batch."""
 
     log_density: Floats  # of the data and θ
-    gradient: Floats  # by θ
+    gradient: Floats  # by θ; 0 unless asked for
     beta: Floats
     beta_covariance: Floats
     spread: Floats  # by participant, a root of the covariance of b given β
@@ -56,41 +59,81 @@ class GaussianModel:
         curvature = curvature_along(information, fixed)
         return cls(hierarchy, constant, np.vecmat(slope + bend, fixed), curvature)
 
-    def solve(self, theta: Floats) -> Solved:
+    def solve(self, theta: Floats, with_gradient: bool) -> Solved:
         hierarchy, own = self.hierarchy, self.hierarchy.own
         factors, prior = hierarchy.covariance.at(theta), hierarchy.prior_sd**-2.0
         shrinkage = self.shrinkage(factors.factor)
         spread = factors.factor[:, None] @ shrinkage
         lost, taken = spread.mT @ self.curvature[:, own], np.vecmat(self.slope[:, own], spread)
-        # What each participant says about β, once their own effects are integrated out.
-        curvature, slope = self.curvature - lost.mT @ lost, self.slope - np.vecmat(taken, lost)
-
-        precision = curvature.sum(axis=1) + np.diag(prior)
-        pull = slope.sum(axis=1) + prior * hierarchy.prior_mean
+        # What the participants say about β, once their own effects are integrated out.
+        stacked = lost.reshape(len(theta), -1, len(prior))
+        precision = self.curvature.sum(axis=0) - stacked.mT @ stacked + np.diag(prior)
+        pull = self.slope.sum(axis=0) + prior * hierarchy.prior_mean
+        pull = pull - np.vecmat(taken.reshape(len(theta), -1), stacked)
         covariance = np.linalg.inv(precision)
         beta = np.matvec(covariance, pull)
         twice = (taken**2).sum(axis=(1, 2)) + dot(pull, beta) - np.linalg.slogdet(precision)[1]
         twice += np.log(prior).sum() - dot(prior, hierarchy.prior_mean**2)
 
-        cross = curvature[:, :, own]
-        score = slope[..., own] - np.matvec(cross, beta[:, None])
-        expected = (cross @ covariance[:, None] @ cross.mT - cross[..., own]).sum(axis=1)
-        by_factor = (score.mT @ score + expected) @ factors.factor
-        gradient = dot(by_factor[:, hierarchy.covariance.row], factors.slope) + factors.prior_slope
         log_density = self.constant + twice / 2 + log_determinant(shrinkage) + factors.log_prior
+
+        gradient = np.zeros_like(theta)
+        if with_gradient:
+            cross = (self.curvature - lost.mT @ lost)[:, :, own]
+            score = (self.slope - np.vecmat(taken, lost))[..., own] - np.matvec(
+                cross, beta[:, None]
+            )
+            expected = (cross @ covariance[:, None] @ cross.mT - cross[..., own]).sum(axis=1)
+            by_factor = ((score.mT @ score + expected) @ factors.factor)[
+                :, hierarchy.covariance.row
+            ]
+            gradient = dot(by_factor, factors.slope) + factors.prior_slope
         return Solved(log_density, gradient, beta, covariance, spread)
 
     def shrinkage(self, factor: Floats) -> Floats:
         """By L and participant, the triangular S for which L·S is a root of b's covariance."""
-        own, factor = self.hierarchy.own, factor[:, None]
-        seen = factor.mT @ self.curvature[:, own[:, None], own] @ factor
-        return np.linalg.inv(np.linalg.cholesky(np.eye(len(own)) + seen)).mT
+        found = np.zeros((len(factor), *self._own_curvature.shape))
+        compile_cached(_shrink)(np.ascontiguousarray(factor), self._own_curvature, found)
+        return found
+
+    @cached_property
+    def _own_curvature(self) -> Floats:
+        own = self.hierarchy.own
+        return np.ascontiguousarray(self.curvature[:, own[:, None], own])
 
     def pull(self, spread: Floats, beta: Floats) -> Floats:
         """Given β, b = spread·(this + standard normal noise). Both are by draw."""
         own = self.hierarchy.own
         slope = self.slope[:, own] - np.matvec(self.curvature[:, own], beta[:, None])
         return np.vecmat(slope, spread)
+
+
+def _shrink(factors: Floats, curvatures: Floats, found: Floats) -> None:
+    """S = R⁻¹, where RᵀR = I + LᵀCL. numpy would spend longer on each call to LAPACK than this."""
+    q = factors.shape[1]
+    for draw in range(len(factors)):
+        for participant in range(len(curvatures)):
+            factor, curvature, s = factors[draw], curvatures[participant], found[draw, participant]
+            for a in range(q):
+                for j in range(q):
+                    product = 0.0  # (CL)[a, j], for a lower triangular L
+                    for b in range(j, q):
+                        product += curvature[a, b] * factor[b, j]
+                    for i in range(min(a, j) + 1):
+                        s[i, j] += factor[a, i] * product
+            for i in range(q):
+                s[i, i] += 1
+                for j in range(i, q):
+                    for k in range(i):
+                        s[i, j] -= s[k, i] * s[k, j]
+                    s[i, j] = math.sqrt(s[i, j]) if i == j else s[i, j] / s[i, i]
+            for j in range(q):
+                s[j, j] = 1 / s[j, j]
+                for i in range(j):
+                    total = 0.0
+                    for k in range(i, j):
+                        total += s[i, k] * s[k, j]
+                    s[i, j] = -total * s[j, j]
 
 
 def log_determinant(shrinkage: Floats) -> Floats:

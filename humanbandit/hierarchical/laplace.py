@@ -45,7 +45,7 @@ class Approximation:
     def draw(self, n: int, proposals: int, rng: np.random.Generator) -> tuple[Draws, float]:
         """Draws, with θ resampled by importance from `proposals` values, and the log evidence."""
         size, layout = len(self.x), self.layout
-        slopes = self._solve(self.x + 1e-4 * np.eye(size + 1, size, -1)).gradient
+        slopes = _solve(self.gaussian, self.x + 1e-4 * np.eye(size + 1, size, -1)).gradient
         values, vectors = np.linalg.eigh((slopes[0] - slopes[1:]) / 1e-4)
         values = np.maximum(values, 0.25)
         widths = np.sqrt(rng.chisquare(_DEGREES, (proposals, 1)) / _DEGREES)
@@ -78,7 +78,7 @@ class Approximation:
         return draws, float(logsumexp(log_weight) - math.log(proposals))
 
     def _solve(self, x: Floats) -> Solved:
-        return _solve(self.gaussian, x)
+        return _solve(self.gaussian, x, with_gradient=False)
 
     def _batches(self, items: Floats) -> Iterator[Floats]:
         step = max(1, _BATCH_NUMBERS // self.gaussian.curvature.size)
@@ -99,9 +99,9 @@ def _theta(hierarchy: Hierarchy, x: Floats) -> Floats:
     return np.c_[np.exp(x[:, :q]), x[:, q:]]
 
 
-def _solve(gaussian: GaussianModel, x: Floats) -> Solved:
+def _solve(gaussian: GaussianModel, x: Floats, with_gradient: bool = True) -> Solved:
     q, theta = len(gaussian.hierarchy.own), _theta(gaussian.hierarchy, x)
-    solved = gaussian.solve(theta)
+    solved = gaussian.solve(theta, with_gradient)
     solved.gradient[:, :q] = solved.gradient[:, :q] * theta[:, :q] + 1
     return solved._replace(log_density=solved.log_density + x[:, :q].sum(axis=1))
 

@@ -112,6 +112,10 @@ class Model:
         following = (_on_scale(p, reward_range) for p in self._following)
         return self.constrained({p.name: p.default for p in following if p.default is not None})
 
+    @property
+    def follows_rewards(self) -> bool:
+        return bool(self._following)
+
     def require_fittable(self) -> None:
         if self.rule.greedy or not self.rule.fittable:
             raise InputError(

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from humanbandit.checks.predictive import posterior_predictive
 from humanbandit.environments import Environment
@@ -169,9 +170,11 @@ def _figure(
     description: str, height: float, draw: Callable[..., Any], *arguments: Any
 ) -> dict[str, str]:
     """Each panel is its own image, so that the page can stack them on a phone."""
-    figure, image = Figure((3.8, height), layout="constrained"), io.BytesIO()
+    figure, image = Figure((3.8, height), dpi=160, layout="none"), io.BytesIO()
     ax = figure.subplots()
     ax.spines[["top", "right"]].set_visible(False)
     draw(*arguments, ax)
+    # Laid out once here, since a figure that lays itself out is drawn several times over.
+    TightLayoutEngine(pad=0.4).execute(figure)
     figure.savefig(image, format="png", dpi=160, facecolor="white")
     return {"description": description, "png": base64.b64encode(image.getvalue()).decode()}

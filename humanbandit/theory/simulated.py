@@ -1,18 +1,18 @@
 """The regret of a model, over more trials than would fit in a table."""
 
-from functools import cache
+from functools import lru_cache
 from threading import get_ident
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from humanbandit.arguments import whole_number
+from humanbandit.arguments import whole_number, worker_count
 from humanbandit.designs import numbered
 from humanbandit.engine.loop import Floats
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
-from humanbandit.game import Game, check_players
+from humanbandit.game import Game, check_players, players_ranges
 from humanbandit.models.model import Model
 from humanbandit.models.tables import check_conditions
 from humanbandit.progress import progress_bar
@@ -72,14 +72,17 @@ def simulate_regret(
     at_once, people = (blocks if model.task.carry_over else room), max(1, room // blocks)
     batches = [(a, b) for a in range(0, n_units, people) for b in range(0, blocks, at_once)]
 
-    @cache  # since asking for new memory takes a quarter as long as playing in it
-    def game_for(thread: int, n_units: int, n_blocks: int) -> Game:
-        return Game.of_size(model, environment, n_units, n_blocks, trials)
+    ranges = players_ranges(model, environment, params, n_units)
+
+    # Asking for new memory takes a quarter as long as playing in it, so games are reused.
+    @lru_cache(2 * worker_count(n_jobs))
+    def game_for(thread: int, ends: tuple[float, ...], n_blocks: int) -> Game:
+        return Game.of_size(model, environment, np.reshape(ends, (-1, 2)), n_blocks, trials)
 
     def run(unit: int, block: int) -> Floats:
         rng = np.random.Generator(np.random.SFC64([seed, unit, block]))  # numpy's fastest
-        rows = theta[unit : unit + people]
-        game = game_for(get_ident(), len(rows), min(at_once, blocks - block))
+        rows, ends = theta[unit : unit + people], tuple(ranges[unit : unit + people].ravel())
+        game = game_for(get_ident(), ends, min(at_once, blocks - block))
         return tally(game.arrays, ~game.arrays.scored, game.play(rows, rng), points)
 
     parts = []
