@@ -13,8 +13,9 @@ autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 napoleon_google_docstring = False
 _INTERNAL = (
-    "admits, check, deal, default_on, each_arms, from_dict, is_bounded, kernel, labelling, "
-    "labels_at, noise_by_arm, of, on, on_scale, options, prior_log_density, prior_quantile, "
-    "follows_rewards, require_fittable, reward_range, single, tables, to_dict, usable_model, values, who, work"
+    "admits, check, deal, default_on, each_arms, follows_rewards, from_dict, is_bounded, kernel, "
+    "labelling, labels_at, noise_by_arm, of, on, on_scale, options, prior_log_density, "
+    "prior_quantile, require_fittable, reward_range, single, tables, to_dict, usable_model, "
+    "values, who, work"
 )
 autodoc_default_options = {"members": True, "exclude-members": _INTERNAL}
