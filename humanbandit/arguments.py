@@ -30,6 +30,12 @@ def whole_number(value: Any, what: str, least: int = 1) -> int:
     return int(value)
 
 
+def finite_number(value: Any, what: str, least: float = -math.inf) -> float:
+    if not is_number(value) or not math.isfinite(value) or value < least:
+        raise InputError(f"{what} is {value!r}. Give a number{', 0 or more' * (least == 0)}.")
+    return float(value)
+
+
 def confidence_level(level: Any) -> float:
     if not (is_number(level) and 0 < level < 1):
         raise InputError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")

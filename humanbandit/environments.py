@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from humanbandit.arguments import finite_number
 from humanbandit.correlations import kernel_named, require_valid
 from humanbandit.errors import InputError, listing
-from humanbandit.labels import as_text, is_number
+from humanbandit.labels import as_text
 from humanbandit.task import Task, by_arm
 from humanbandit.trials.cells import Cells, Codes
 from humanbandit.trials.pack import Floats, PackedTrials, TrialArrays
@@ -51,7 +52,7 @@ class Environment(ABC):
 
     def is_bounded(self) -> bool:
         """Whether every reward lies in `reward_range`."""
-        return not hasattr(self, "noise_sd")
+        return not hasattr(self, "noise_sd")  # normal noise has no bounds
 
     def is_settled(self, named: Any) -> bool:
         """Whether `deal` leaves nothing to chance."""
@@ -112,7 +113,7 @@ class BernoulliBandit(Environment):
             raise InputError("A probability lies outside 0 to 1. Give shares, not percentages.")
         if np.shape(rewards) != (2,):
             raise InputError(f"rewards is {rewards!r}. Give a loss and a win, as in (0, 1).")
-        self.rewards = [_number(reward, "A reward") for reward in rewards]
+        self.rewards = [finite_number(reward, "A reward") for reward in rewards]
         self._landscapes = self.probabilities.table.index
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
@@ -176,9 +177,9 @@ class GaussianProcessBandit(Environment):
     noise_sd: Any = 1.0
 
     def __post_init__(self) -> None:
-        _number(self.mean, "mean")
-        _number(self.variance, "variance", least=0)
-        _number(self.lam, "lam", least=0)
+        finite_number(self.mean, "mean")
+        finite_number(self.variance, "variance", least=0)
+        finite_number(self.lam, "lam", least=0)
         _checked_noise(self.noise_sd)
         kernel_named(self.kernel)
 
@@ -213,10 +214,10 @@ class RestlessBandit(Environment):
     noise_sd: Any = 4.0
 
     def __post_init__(self) -> None:
-        _number(self.centre, "centre")
-        _number(self.diffusion, "diffusion", least=0)
+        finite_number(self.centre, "centre")
+        finite_number(self.diffusion, "diffusion", least=0)
         _checked_noise(self.noise_sd)
-        if _number(self.decay, "decay", least=0) > 1:
+        if finite_number(self.decay, "decay", least=0) > 1:
             raise InputError(f"decay is {self.decay}. Give a number from 0 to 1.")
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
@@ -324,6 +325,7 @@ def known_payoffs(
 
 
 def check_count(rows: int, task: Task) -> None:
+    """Refuse a table of rows × arms that may not fit in memory."""
     if rows * len(task.arms) > MAX_MEANS:
         raise InputError(f"That takes over {MAX_MEANS:,} means. Simulate fewer people at a time.")
 
@@ -338,16 +340,10 @@ def _around(centre: float, variance: float, noise_sd: Floats) -> tuple[float, fl
     return centre - margin, centre + margin
 
 
-def _number(value: Any, what: str, least: float = -math.inf) -> float:
-    if not is_number(value) or not math.isfinite(value) or value < least:
-        raise InputError(f"{what} is {value!r}. Give a number{', 0 or more' * (least == 0)}.")
-    return float(value)
-
-
 def _checked_noise(noise_sd: Any) -> Any:
     if isinstance(noise_sd, Mapping | pd.Series):
         return {arm: _checked_noise(sd) for arm, sd in noise_sd.items()}
-    return _number(noise_sd, "The bandit's noise_sd", least=0)
+    return finite_number(noise_sd, "The bandit's noise_sd", least=0)
 
 
 def _noise_on(noise_sd: Any, task: Task) -> Floats:

@@ -10,7 +10,7 @@ from humanbandit.engine.loop import Floats, World
 from humanbandit.environments import Deal, Environment, standard_normal
 from humanbandit.errors import InputError
 from humanbandit.models.kernel import Kernel
-from humanbandit.models.model import Model
+from humanbandit.models.model import Model, check_model
 from humanbandit.task import Task
 from humanbandit.trials.pack import TrialArrays, pack_trials, reward_scale
 from humanbandit.trials.settings import block_priors, by_row_and_arm
@@ -19,8 +19,7 @@ from humanbandit.trials.settings import block_priors, by_row_and_arm
 def check_players(model: Any, environment: Any) -> None:
     if not isinstance(environment, Environment):
         raise InputError("The second argument is the bandit, as in GaussianBandit([0, 1]).")
-    if not isinstance(model, Model):
-        raise InputError("The first argument is the model, as in SoftmaxUCL(task) or fit.model.")
+    check_model(model)
 
 
 def range_of(task: Task, environment: Environment) -> tuple[float, float]:

@@ -138,7 +138,7 @@ def report(
     """
     from humanbandit.cli import inputs
 
-    saved = saved / "fit.nc" if saved.expanduser().is_dir() else saved
+    saved = outputs.fit_file(saved)
     result = hb.load(saved)
     if getattr(result, "model", None) is None:
         raise InputError("That is a model of your own. Call write_report with it, from Python.")

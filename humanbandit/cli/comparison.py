@@ -67,7 +67,7 @@ def compare(
             raise InputError(
                 "Give two or more different saved fits, or a log with --models, as in ucl,delta."
             )
-        paths = [x / "fit.nc" if x.expanduser().is_dir() else x for x in files]
+        paths = [outputs.fit_file(x) for x in files]
         names = [x.resolve().parent.name if x.name == "fit.nc" else x.stem for x in paths]
         names = names if len(set(names)) == len(names) else list(map(str, files))
         fits = dict(zip(names, map(hb.load, paths), strict=True))

@@ -36,6 +36,11 @@ def write(result: Any, out: Path | None, name: str = "fit.nc") -> None:
     print(f"\nWrote {', '.join(tables)} and {name} in {out}")
 
 
+def fit_file(path: Path) -> Path:
+    """A saved fit, given as itself or as the folder that `write` put it in."""
+    return path / "fit.nc" if path.expanduser().is_dir() else path
+
+
 def write_report(fit: Any, out: Path, **options: Any) -> None:
     import humanbandit as hb
 

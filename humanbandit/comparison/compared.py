@@ -22,6 +22,12 @@ CRITERIA = {
 }
 
 
+def wins(scores: pd.DataFrame) -> pd.DataFrame:
+    """1 for each row's best score, shared among ties. A row with a missing score is all NaN."""
+    best = scores.ge(scores.max(axis=1, skipna=False) - 1e-9, axis=0)
+    return best.div(best.sum(axis=1).replace(0, np.nan), axis=0)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
     """Several models' scores on the same trials.
@@ -47,7 +53,8 @@ class Comparison(Result):
     @property
     def table(self) -> pd.DataFrame:
         """Each model's total by every criterion, with AIC and BIC as usual, and then `summary`."""
-        totals = {x: self.by_subject(x).sum() * (-2 if x[1:] == "ic" else 1) for x in self.criteria}
+        scale = {"aic": -2, "bic": -2}
+        totals = {x: self.by_subject(x).sum() * scale.get(x, 1) for x in self.criteria}
         summary = self.summary().drop(columns="total")
         return pd.DataFrame(totals).loc[summary.index].join(summary)
 
@@ -67,14 +74,13 @@ class Comparison(Result):
         """
         scores = self.by_subject(criterion)
         gaps = scores.sub(scores[scores.sum().idxmax()], axis=0)
-        best = scores.ge(scores.max(axis=1) - 1e-9, axis=0)
         with np.errstate(invalid="ignore"):  # a model may give a choice no chance at all
             columns = {
                 "total": scores.sum(),
                 "difference": gaps.sum(),
                 "se": gaps.std() * len(gaps) ** 0.5,
                 "median_difference": gaps.median(),
-                "n_best": best.div(best.sum(axis=1), axis=0).sum(),
+                "n_best": wins(scores).sum(),
             }
         table = pd.DataFrame(columns).join(random_effects(scores, self.settings["prior"]))
         return table.sort_values("total", ascending=False, kind="stable")
@@ -83,10 +89,8 @@ class Comparison(Result):
         """On two axes: differences from the best model, and the models' frequencies."""
         from humanbandit.plots.comparison import comparison_panels
 
-        scores, label = (
-            self.by_subject(criterion),
-            CRITERIA[criterion or self.settings["criterion"]],
-        )
+        scores = self.by_subject(criterion)
+        label = CRITERIA[criterion or self.settings["criterion"]]
         return comparison_panels(scores, self.summary(criterion), label, axes)
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
 from humanbandit import __version__
@@ -15,6 +14,7 @@ from humanbandit.checks.pieces import Workers, seed_for
 from humanbandit.checks.plans import SIZES, plans
 from humanbandit.checks.refit import checked_options, refit
 from humanbandit.checks.truths import truths
+from humanbandit.comparison.compared import wins
 from humanbandit.comparison.validation import cross_validate
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError, counted, listing, unannounced
@@ -159,8 +159,6 @@ def _contest(
             score = refit(model, trials, "mle", options, batch.seed).stats[criterion] / -2
         columns[name] = score.groupby("subject", sort=False).sum(skipna=False)
     scores = pd.DataFrame(columns).rename_axis(columns="fitted")
-    best = scores.ge(scores.max(axis=1, skipna=False) - 1e-9, axis=0)
-    won = best.div(best.sum(axis=1).replace(0, np.nan), axis=0)
-    table = pd.DataFrame({"score": scores.stack(), "won": won.stack()}).reset_index()
+    table = pd.DataFrame({"score": scores.stack(), "won": wins(scores).stack()}).reset_index()
     table.insert(0, "true", true)
     return table

@@ -15,13 +15,14 @@ from humanbandit.comparison.identity import fingerprints
 from humanbandit.engine.loop import Floats
 from humanbandit.errors import InputError, announce
 from humanbandit.labels import as_list, is_number, naming
-from humanbandit.models.model import Model
+from humanbandit.models.model import Model, check_model
 from humanbandit.models.tables import check_conditions, rows_for
 from humanbandit.progress import progress_bar
 from humanbandit.trials.pack import pack_trials, reward_ranges, reward_scale
 from humanbandit.trials.table import standardised
 
 _MOST_DRAWS = 200
+_UNCONVERGED = "a fit did not converge"
 _COLUMNS = ("log_likelihood", "n_choices", "pseudo_r2", "median", "worst", "surprising", "problem")
 
 
@@ -59,8 +60,7 @@ def cross_validate(
     n_jobs, progress, **options
         For `fit_mle` or `fit_hierarchical`, such as `priors` or `formula`.
     """
-    if not isinstance(model, Model):
-        raise InputError("The first argument is the model, as in SoftmaxUCL(task) or fit.model.")
+    check_model(model)
     if not (is_number(tail) and 0 < tail < 1):
         raise InputError(f"tail is {tail!r}. Give a share between 0 and 1, such as 0.25.")
     folds, seed = whole_number(folds, "folds", least=2), whole_number(seed, "seed", least=0)
@@ -87,13 +87,13 @@ def cross_validate(
             log_likelihood[fold == k] = _predicted(fit, table[rows], hidden)[hidden]
             if method == "mle":
                 troubled = rows_for(fit.stats.index, packed.units, True)[~fit.stats["converged"]]
-                problem.iloc[troubled] = "a fit did not converge"
+                problem.iloc[troubled] = _UNCONVERGED
             elif not fit.converged:
-                problem[problem == ""] = "a fit did not converge"
+                problem[problem == ""] = _UNCONVERGED
             bar.advance()
     if len(failed := np.unique(unit[is_held & np.isnan(log_likelihood)])):
         problem.iloc[failed] = "the remaining trials could not be fitted"
-    if (unpredicted := (problem != "") & (problem != "a fit did not converge")).any():
+    if (unpredicted := (problem != "") & (problem != _UNCONVERGED)).any():
         announce(f"No held-out likelihood for {naming(unpredicted)}. See the problem column.")
 
     chance = packed.unpack(-np.log(np.diff(arrays.menu_starts))[arrays.menu])

@@ -74,10 +74,8 @@ class Model:
         if unknown := [name for name in extras if name not in EXTRA_NAMES]:
             raise InputError(f"{unknown[0]!r} is not one of the extras {listing(EXTRA_NAMES)}.")
         if "choice_kernel" in extras:
-            rule, self.variant = (
-                with_choice_kernel(rule),
-                {**self.variant, "extras": ["choice_kernel"]},
-            )
+            rule = with_choice_kernel(rule)
+            self.variant = {**self.variant, "extras": ["choice_kernel"]}
         self.task, self.learner, self.rule = task, learner, rule
         parameters = [*learner.parameters, *rule.parameters, *EXTRAS]
         _check_parts(parameters, learner, rule)
@@ -301,6 +299,11 @@ class Model:
         packed = pack_trials(trials, self.task, by=() if index is None else index.names[1:])
         rows = np.zeros(len(packed.units), int) if index is None else rows_for(packed.units, index)
         return packed, self.kernel(packed.arrays), values[rows]
+
+
+def check_model(model: Any) -> None:
+    if not isinstance(model, Model):
+        raise InputError("The first argument is the model, as in SoftmaxUCL(task) or fit.model.")
 
 
 def checked_task(task: Any) -> Task:

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from humanbandit.arguments import whole_number
+from humanbandit.arguments import finite_number, whole_number
 from humanbandit.errors import InputError
-from humanbandit.labels import is_number
 
 __all__ = ["adversarial", "anytime_exp3", "feedback_ucl", "lai_robbins", "tuned_exp3", "ucl"]
 
@@ -20,7 +19,8 @@ def lai_robbins(means: Any, noise_sd: float, trials: Any) -> Any:
 
     It is asymptotic, so a finite run may lie below it.
     """
-    return (2 * _size(noise_sd, "noise_sd") ** 2 / _gaps(means)).sum() * np.log(_trials(trials, 1))
+    variance = finite_number(noise_sd, "noise_sd", least=0) ** 2
+    return (2 * variance / _gaps(means)).sum() * np.log(_trials(trials, 1))
 
 
 def ucl(means: Any, noise_sd: float, trials: Any) -> Any:
@@ -29,7 +29,7 @@ def ucl(means: Any, noise_sd: float, trials: Any) -> Any:
     Σ Δ_i·((8σs²/Δ_i² + 2)·ln T + (4σs²/Δ_i²)·(1 − ln 2 − ln ln T) + 2), over the worse arms.
     """
     gaps, log = _gaps(means), np.log(_trials(trials, 2))[..., None]
-    ratio = 4 * _size(noise_sd, "noise_sd") ** 2 / gaps**2
+    ratio = 4 * finite_number(noise_sd, "noise_sd", least=0) ** 2 / gaps**2
     return ((2 * ratio + 2) * log + ratio * (1 - math.log(2) - np.log(log)) + 2) @ gaps
 
 
@@ -71,12 +71,6 @@ def _trials(trials: Any, least: int) -> Any:
     return values.astype(float)
 
 
-def _size(value: Any, what: str) -> float:
-    if not (is_number(value) and 0 <= value < math.inf):
-        raise InputError(f"{what} is {value!r}. Give a number, 0 or more.")
-    return float(value)
-
-
 def _scale(arms: int, largest: float) -> float:
     n = whole_number(arms, "The number of arms", least=2)
-    return _size(largest, "largest") * math.sqrt(n * math.log(n))
+    return finite_number(largest, "largest", least=0) * math.sqrt(n * math.log(n))
