@@ -35,14 +35,14 @@ def compile_cached(function: Any, bindings: Mapping[str, object] | None = None) 
     The compiled function releases the GIL and cannot allocate arrays.
     """
     items = tuple((bindings or {}).items())
-    is_settled = all(map(_is_settled, (function, *(value for _, value in items))))
-    return (_compile_once if is_settled else _compile)(function, items)
+    is_built_in = all(map(_is_built_in, (function, *(value for _, value in items))))
+    return (_compile_once if is_built_in else _compile)(function, items)
 
 
-def _is_settled(value: Any) -> bool:
+def _is_built_in(value: Any) -> bool:
     """The package's own steps do not change while it runs, but a user's may."""
     if isinstance(value, Bound):
-        return all(map(_is_settled, (value.function, *value.bindings.values())))
+        return all(map(_is_built_in, (value.function, *value.bindings.values())))
     if isinstance(value, numba.types.Type | bool | float):
         return True
     return getattr(value, "__module__", "").startswith("humanbandit.")
@@ -168,7 +168,7 @@ def _linked(
             return value
         if callee not in done:
             done[callee] = None  # so that recursion ends here, and numba reports it
-            options = _INLINED | {"boundscheck": not _is_settled(callee)}  # for users' steps
+            options = _INLINED | {"boundscheck": not _is_built_in(callee)}  # for users' steps
             done[callee] = numba.njit(_linked(callee, fingerprint, done), **options)
         return done[callee]
 

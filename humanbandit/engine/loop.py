@@ -210,7 +210,11 @@ def highest(logits: Any, n: int) -> float:
 
 
 def keep_highest(state: Any, n: int, just_drawing: bool) -> float:
-    """The softmax's limit: the arms that tie for the highest logit share all the weight."""
+    """The softmax's limit: the arms that tie for the highest logit share all the weight.
+
+    If only a draw is wanted and nothing ties, `state.foregone` is the winner's place on the menu,
+    and the weights are left stale. Otherwise it is -1.
+    """
     top, ties = -math.inf, 0
     for k in range(n):
         if state.logits[k] >= top:
@@ -229,7 +233,8 @@ def keep_highest(state: Any, n: int, just_drawing: bool) -> float:
 def log_in_arrears(state: Any, total: Any) -> Any:
     """The derivatives of ln(total). Its value is taken off the log-likelihood later.
 
-    One logarithm of many totals' product saves a fifth of the time on few arms.
+    The totals are multiplied up in `state.arrears`: one logarithm of their product saves a fifth
+    of the time on few arms. Each is from 1 to the number of arms, so the product only grows.
     """
     state.arrears *= value_of(total)
     if state.arrears > 1e290:

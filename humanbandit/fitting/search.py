@@ -1,4 +1,4 @@
-"""The global search: climb from starts at the far sides of the space, then finish with scipy."""
+"""The global search: climb from starts at the far sides of the space, then finish the highest."""
 
 from functools import partial
 from typing import Any
@@ -65,11 +65,11 @@ def highest(climbs: Points, n_starts: int) -> Points:
 
 
 def finish(objective: Objective, near: Points) -> tuple[Points, NDArray[np.bool_]]:
-    """The optimum that L-BFGS-B reaches from each point, and whether it converged."""
+    """The peak above each point, and whether it converged. L-BFGS-B takes any that stall."""
     box = objective.space.box(near.units)
     peaks = ascend(objective, near, box, 1e-8)
     # L-BFGS-B's own test, for all at once, spares most units a call that would take no step.
-    error = _errors(peaks)
+    error = _standard_errors(peaks)
     gradient = np.clip(peaks.slope * error, *(box - peaks.u) / error)
     converged = np.isfinite(peaks.height) & (np.abs(gradient).max(axis=1) <= _FLAT)
     for job in np.flatnonzero(np.isfinite(peaks.height) & ~converged):
@@ -77,15 +77,15 @@ def finish(objective: Objective, near: Points) -> tuple[Points, NDArray[np.bool_
     return peaks, converged
 
 
-def _errors(points: Points) -> Floats:
-    """In these standard errors, one tolerance suits every parameter."""
+def _standard_errors(points: Points) -> Floats:
+    """In these units, one tolerance suits every parameter."""
     return 1 / np.sqrt(1 + np.abs(points.curvature.diagonal(axis1=1, axis2=2)))
 
 
 def _polish(objective: Objective, start: Points, box: Floats) -> tuple[Points, bool]:
     from scipy.optimize import Bounds, minimize  # slow to import, and seldom needed
 
-    error, best = _errors(start)[0], start
+    error, best = _standard_errors(start)[0], start
 
     def descent(z: Floats) -> tuple[float, Floats]:
         nonlocal best

@@ -93,7 +93,7 @@ class GaussianModel:
     def shrinkage(self, factor: Floats) -> Floats:
         """By L and participant, the triangular S for which L·S is a root of b's covariance."""
         found = np.zeros((len(factor), *self._own_curvature.shape))
-        compile_cached(_shrink)(np.ascontiguousarray(factor), self._own_curvature, found)
+        compile_cached(_fill_shrinkage)(np.ascontiguousarray(factor), self._own_curvature, found)
         return found
 
     @cached_property
@@ -108,26 +108,26 @@ class GaussianModel:
         return np.vecmat(slope, spread)
 
 
-def _shrink(factors: Floats, curvatures: Floats, found: Floats) -> None:
+def _fill_shrinkage(factors: Floats, curvatures: Floats, found: Floats) -> None:
     """S = R⁻¹, where RᵀR = I + LᵀCL. numpy would spend longer on each call to LAPACK than this."""
     q = factors.shape[1]
     for draw in range(len(factors)):
         for participant in range(len(curvatures)):
             factor, curvature, s = factors[draw], curvatures[participant], found[draw, participant]
-            for a in range(q):
+            for a in range(q):  # the upper triangle of LᵀCL
                 for j in range(q):
                     product = 0.0  # (CL)[a, j], for a lower triangular L
                     for b in range(j, q):
                         product += curvature[a, b] * factor[b, j]
                     for i in range(min(a, j) + 1):
                         s[i, j] += factor[a, i] * product
-            for i in range(q):
+            for i in range(q):  # R, by Cholesky in place
                 s[i, i] += 1
                 for j in range(i, q):
                     for k in range(i):
                         s[i, j] -= s[k, i] * s[k, j]
                     s[i, j] = math.sqrt(s[i, j]) if i == j else s[i, j] / s[i, i]
-            for j in range(q):
+            for j in range(q):  # its inverse, in place
                 s[j, j] = 1 / s[j, j]
                 for i in range(j):
                     total = 0.0

@@ -57,7 +57,9 @@ class Approximation:
             + np.log(values / (_DEGREES * math.pi)).sum() / 2
             - (_DEGREES + size) / 2 * np.log1p(dot(noise, noise) / _DEGREES)
         )
-        log_density = np.concatenate([self._solve(part).log_density for part in self._batches(x)])
+        log_density = np.concatenate(
+            [self._without_gradient(part).log_density for part in self._batches(x)]
+        )
         log_weight = np.fmax(log_density - log_proposal, -np.inf)
         weight = truncated_weights(log_weight)
         picks = np.cumsum(weight).searchsorted((np.arange(n) + rng.random()) / n)
@@ -65,7 +67,7 @@ class Approximation:
         parts = []
         for batch in self._batches(np.minimum(picks, proposals - 1)):
             distinct, repeat = np.unique(batch, return_inverse=True)
-            solved = self._solve(x[distinct])
+            solved = self._without_gradient(x[distinct])
             root = np.linalg.cholesky(solved.beta_covariance)[repeat]
             beta = solved.beta[repeat] + np.matvec(root, rng.standard_normal(root.shape[:2]))
             spread = solved.spread[repeat]
@@ -77,7 +79,7 @@ class Approximation:
         draws = Draws(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))
         return draws, float(logsumexp(log_weight) - math.log(proposals))
 
-    def _solve(self, x: Floats) -> Solved:
+    def _without_gradient(self, x: Floats) -> Solved:
         return _solve(self.gaussian, x, with_gradient=False)
 
     def _batches(self, items: Floats) -> Iterator[Floats]:

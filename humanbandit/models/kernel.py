@@ -30,7 +30,7 @@ NO_WORLD = World(_NONE, _NONE, _NONE, _EMPTY, np.empty(0, dtype=np.int64), _EMPT
 
 LOOP_STATE = {
     "log_likelihood": State(shape=lambda arms, trials: ()),
-    "arrears": State([], lambda arms, trials: ()),
+    "arrears": State([], lambda arms, trials: ()),  # see loop.log_in_arrears
     "logits": State(),
     "foregone": State(shape=lambda arms, trials: (), integer=True),  # a certain draw, or -1
     "weights": State([]),
