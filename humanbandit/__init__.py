@@ -8,6 +8,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from humanbandit import datasets as datasets
     from humanbandit.adversary import Adversary as Adversary
+    from humanbandit.arms import grid as grid
     from humanbandit.checks.calibration import Calibration as Calibration
     from humanbandit.checks.calibration import calibrate as calibrate
     from humanbandit.checks.population import Population as Population
@@ -67,7 +68,6 @@ if TYPE_CHECKING:
     from humanbandit.simulation import simulate as simulate
     from humanbandit.storage import load as load
     from humanbandit.task import Task as Task
-    from humanbandit.task import grid as grid
     from humanbandit.theory import bounds as bounds
     from humanbandit.theory.observed import regret as regret
     from humanbandit.theory.result import Regret as Regret
@@ -122,7 +122,7 @@ _HOMES = {
     "design": "designs",
     "fit_hierarchical": "hierarchical.fit",
     "fit_mle": "fitting.mle",
-    "grid": "task",
+    "grid": "arms",
     "group_priors": "hierarchical.hierarchy",
     "load": "storage",
     "normal_quantile": "engine.dual",

@@ -11,10 +11,11 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from humanbandit.arguments import finite_number
+from humanbandit.arms import by_arm
 from humanbandit.correlations import kernel_named, require_valid
 from humanbandit.errors import InputError, listing
-from humanbandit.labels import as_text
-from humanbandit.task import Task, by_arm
+from humanbandit.landscapes import deal_landscapes, naming_columns
+from humanbandit.task import Task
 from humanbandit.trials.cells import Cells, Codes
 from humanbandit.trials.pack import Floats, PackedTrials, TrialArrays
 from humanbandit.trials.settings import mean_columns, named_means
@@ -56,7 +57,7 @@ class Environment(ABC):
 
     def is_settled(self, named: Any) -> bool:
         """Whether `deal` leaves nothing to chance."""
-        return len(self._landscapes) == 1 or bool(_naming_columns(self._landscapes, named))
+        return len(self._landscapes) == 1 or bool(naming_columns(self._landscapes, named))
 
 
 class GaussianBandit(Environment):
@@ -85,7 +86,7 @@ class GaussianBandit(Environment):
         self._landscapes = self.means.table.index
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
-        landscape, labels = _dealt(self._landscapes, trials, rng, named)
+        landscape, labels = deal_landscapes(self._landscapes, trials, rng, named)
         return Deal(self.means.on(task), landscape, _noise_on(self.noise_sd, task), labels=labels)
 
     def reward_range(self, task: Task) -> tuple[float, float]:
@@ -117,7 +118,7 @@ class BernoulliBandit(Environment):
         self._landscapes = self.probabilities.table.index
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
-        landscape, labels = _dealt(self._landscapes, trials, rng, named)
+        landscape, labels = deal_landscapes(self._landscapes, trials, rng, named)
         thresholds = ndtri(self.probabilities.on(task))
         return Deal(thresholds, landscape, np.ones(len(task.arms)), np.array(self.rewards), labels)
 
@@ -143,7 +144,7 @@ class PayoffTable(Environment):
 
     def deal(self, task: Task, trials: TrialArrays, rng: np.random.Generator, named: Any) -> Deal:
         tables, position = [table.on(task) for table in self.tables], trials.position_in_block
-        which, labels = _dealt(self._landscapes, trials, rng, named)
+        which, labels = deal_landscapes(self._landscapes, trials, rng, named)
         lengths = np.array([len(table) for table in tables])
         if (position >= lengths[which]).any():
             raise InputError(
@@ -264,47 +265,6 @@ class _ByArm:
 
     def __repr__(self) -> str:
         return f"{len(self.table)} × {self.table.shape[1]} {self.what}"
-
-
-def _naming_columns(names: pd.Index, named: Any) -> list[Any]:
-    """The design's columns that name landscapes: those of the bandit's index, or `landscape`."""
-    if named is None or len(names) < 2:
-        return []
-    options = [list(names.names)] + [["landscape"]] * (names.nlevels == 1)
-    if (columns := next((x for x in options if set(x) <= set(named)), [])) and names.has_duplicates:
-        raise InputError("Two of the bandit's landscapes have the same name. Give each its own.")
-    return columns
-
-
-def _as_texts(index: pd.Index) -> pd.Index:
-    levels = (index.get_level_values(k).tolist() for k in range(index.nlevels))
-    return pd.Index(["\0".join(map(as_text, key)) for key in zip(*levels, strict=True)])
-
-
-def _dealt(
-    names: pd.Index, trials: TrialArrays, rng: np.random.Generator, named: Any
-) -> tuple[Codes, Any]:
-    """Each row's landscape, and each block's name for it. None repeats until all are seen."""
-    counts, columns = np.diff(trials.unit_blocks), _naming_columns(names, named)
-    if columns:
-        dealt = _as_texts(names.to_flat_index() if len(columns) == 1 else names).get_indexer(
-            _as_texts(named.set_index(columns).index)
-        )
-        if (dealt < 0).any():
-            raise InputError(
-                f"The design names the landscape {listing(named[columns].iloc[dealt.argmin()])}, "
-                f"but the bandit has {listing(names)}. "
-                f"Drop its {columns[-1]} column to deal at random."
-            )
-        return dealt.repeat(np.diff(trials.block_rows)), None
-    if len(names) > 50 * counts.max():  # shuffling whole decks would cost more than the play
-        dealt = np.concatenate([rng.choice(len(names), n, replace=False) for n in counts])
-    else:
-        n_decks = -(-counts // len(names))
-        decks = rng.permuted(np.tile(np.arange(len(names)), (n_decks.sum(), 1)), axis=1)
-        skipped = len(names) * (n_decks.cumsum() - n_decks) - trials.unit_blocks[:-1]
-        dealt = decks.ravel()[np.arange(counts.sum()) + skipped.repeat(counts)]
-    return dealt.repeat(np.diff(trials.block_rows)), names.to_flat_index().array.take(dealt)
 
 
 def known_payoffs(

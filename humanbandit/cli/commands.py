@@ -136,11 +136,11 @@ def report(
     out
         An HTML file, or a folder for report.html; by default, the fit's folder.
     """
-    from humanbandit.cli import inputs
+    from humanbandit.cli import playing
 
     saved = outputs.fit_file(saved)
     result = hb.load(saved)
     if getattr(result, "model", None) is None:
         raise InputError("That is a model of your own. Call write_report with it, from Python.")
-    environment = bandit and inputs.bandit_from(bandit, result.task)
+    environment = bandit and playing.bandit_from(bandit, result.task)
     outputs.write_report(result, out or saved.parent, environment=environment, title=title)

@@ -59,7 +59,7 @@ def regret(
     out
         A folder for the results.
     """
-    from humanbandit.cli import inputs
+    from humanbandit.cli import inputs, playing
 
     task, columns = task or TaskOptions(), columns or Columns()
     setting, means = inputs.task_from(task), columns.means
@@ -69,11 +69,11 @@ def regret(
         if model or params or blocks or trials:
             raise InputError("A log has its own choices. Leave it out to let a model play.")
         environment = None
-        if bandit or (means and not inputs.names_columns(means)):
+        if bandit or (means and not playing.names_columns(means)):
             if described.environment == "gaussian":  # its noise does not enter the regret
                 described.true_noise_sd = ["0"]
             environment, columns = (
-                inputs.bandit_from(described, setting),
+                playing.bandit_from(described, setting),
                 replace(columns, means=None),
             )
         read = inputs.announced_log(log, columns, setting)
@@ -83,13 +83,13 @@ def regret(
     else:
         if by or columns != Columns(means=means) or trials is None:
             raise InputError("Give a log, or else a model to play with --trials and a bandit.")
-        player = inputs.player_from(model, setting, params)
+        player = playing.player_from(model, setting, params)
         if out:
             outputs.prepare(out, sources, _TABLES)
         result = hb.simulate_regret(
             player,
-            inputs.bandit_from(described, setting),
-            params and inputs.params_from(params, player.parameter_names),
+            playing.bandit_from(described, setting),
+            params and playing.params_from(params, player.parameter_names),
             trials=trials,
             blocks=100 if blocks is None else blocks,
             seed=seed,

@@ -123,18 +123,18 @@ def _players(
     design: Design,
 ) -> tuple[Any, Any, dict[str, Any], list[Any]]:
     """The model, the bandit, the arguments `params` and `design`, and the files that they read."""
-    from humanbandit.cli import inputs
+    from humanbandit.cli import inputs, playing
 
     task, bandit = task or TaskOptions(), bandit or BanditOptions()
-    built = inputs.player_from(model, inputs.task_from(task), params)
+    built = playing.player_from(model, inputs.task_from(task), params)
     given = {
-        "params": inputs.params_from(params, built.parameter_names) if params else None,
+        "params": playing.params_from(params, built.parameter_names) if params else None,
         "design": design and hb.read_trials(design, arms=built.task.arms),
     }
     files = [Path(items[0]) for items in (params, bandit.means) if items]
     return (
         built,
-        inputs.bandit_from(bandit, built.task),
+        playing.bandit_from(bandit, built.task),
         given,
         [*files, design, *task.files()],
     )

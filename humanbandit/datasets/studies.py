@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from humanbandit.arms import grid
 from humanbandit.datasets.download import Remote, fetch
 from humanbandit.environments import Environment, GaussianBandit, PayoffTable
 from humanbandit.logs.read import read_trials
-from humanbandit.task import Task, grid
+from humanbandit.task import Task
 
 
 class Dataset(NamedTuple):

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from humanbandit.arms import grid
 from humanbandit.environments import GaussianBandit
 from humanbandit.files import read_csv
 from humanbandit.fitting.mle import fit_mle
 from humanbandit.fitting.result import MLEFit
 from humanbandit.logs.read import read_trials
 from humanbandit.models.ucl import SoftmaxUCL
-from humanbandit.task import Task, grid
+from humanbandit.task import Task
 
 CHOICES = Path(__file__).with_name("simulated_choices.csv")
 TRUTH = Path(__file__).with_name("simulated_truth.csv")
