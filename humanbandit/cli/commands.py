@@ -140,7 +140,11 @@ def report(
 
     saved = outputs.fit_file(saved)
     result = hb.load(saved)
-    if getattr(result, "model", None) is None:
+    if not hasattr(result, "params"):
+        raise InputError(
+            f"That is a {type(result).__name__}, not a fit. Give a file that fit wrote."
+        )
+    if result.model is None:
         raise InputError("That is a model of your own. Call write_report with it, from Python.")
     environment = bandit and playing.bandit_from(bandit, result.task)
     outputs.write_report(result, out or saved.parent, environment=environment, title=title)

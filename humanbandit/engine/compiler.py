@@ -6,6 +6,7 @@ calls, and every copy is named after a fingerprint of all the code and constants
 """
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -26,6 +27,7 @@ _KNOWN_TO_NUMBA = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
+_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 _compiled: dict[str, Any] = {}
 
 
@@ -45,7 +47,7 @@ def _is_built_in(value: Any) -> bool:
         return all(map(_is_built_in, (value.function, *value.bindings.values())))
     if isinstance(value, numba.types.Type | bool | float):
         return True
-    return getattr(value, "__module__", "").startswith("humanbandit.")
+    return isinstance(value, FunctionType) and value.__code__.co_filename.startswith(_PACKAGE)
 
 
 def _compile(function: Any, bindings: tuple[tuple[str, object], ...]) -> Any:
@@ -75,6 +77,12 @@ class Bound:
 
     def __call__(self, *arguments: Any) -> Any:
         return self.py_func(*arguments)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Bound) and self.__getstate__() == other.__getstate__()
+
+    def __hash__(self) -> int:
+        return hash((self.function, *self.bindings.values()))
 
     def __getstate__(self) -> dict[str, Any]:
         return {"function": self.function, "bindings": self.bindings}
