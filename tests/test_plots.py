@@ -1,5 +1,6 @@
 """Figures and the report: what they show, and that users' words stay words."""
 
+import re
 import shutil
 
 import matplotlib.pyplot as plt
@@ -125,6 +126,15 @@ def test_the_report_in_a_browser(trials, tmp_path, method):
         assert all(name in page.inner_text("body") for name in IDS)
         assert page.locator("script, b").count() == 0
         assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") >= 7
+        page.set_viewport_size({"width": 720, "height": 800})
+        split = page.evaluate(
+            "[...document.querySelectorAll('th, td')].filter(cell => {"
+            " const range = document.createRange(); range.selectNodeContents(cell);"
+            " return /^(-?[\\d.]+|[a-z]+)$/.test(cell.innerText) &&"
+            " range.getClientRects().length > 1 }).map(cell => cell.innerText)"
+        )
+        assert split == []
+        assert page.locator("th:text-is('as numbers')").count() == 0
         for width in (1366, 360):
             page.set_viewport_size({"width": width, "height": 800})
             too_wide = page.evaluate(
@@ -151,6 +161,15 @@ def test_unusual_fits_have_reports(trials, tmp_path, columns, options):
     model = hb.DeltaRule(hb.Task(["left", "right"], reward_range=(-30, 30)))
     hb.write_report(hb.fit_mle(model, trials.assign(**columns), **options), tmp_path / "r.html")
     assert "Observed and predicted distinct arms" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_reported_misfit_has_the_digits_of_its_table(trials, tmp_path):
+    model = hb.DeltaRule(hb.Task(["left", "right"]), fixed={"alpha": 0.3, "beta": 0.001})
+    hb.write_report(hb.fit_mle(model, trials), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    misses = re.findall(r"(\S+) observed, against (\S+) to (\S+) from", page)
+    assert misses
+    assert all(f">{number}</td>" in page for miss in misses for number in miss)
 
 
 def test_a_grid_of_one_row_is_drawn_over_trials():

@@ -90,6 +90,7 @@ def test_a_dataframe_keeps_its_index_and_is_left_unchanged():
         (HEADER, {}, "has no trials"),
         (CLEAN, {"reward": "rewards"}, "no column 'rewards'. Did you mean 'reward'"),
         (CLEAN, {"arms": [1, 3]}, "row 3: choice 2 is not one of the arms 1, 3.*missed=2"),
+        (CLEAN, {"arms": ["a", "b"]}, "No choice in log.csv is one of the arms a, b: .* are 1, 2"),
         (CLEAN.replace("6.5", "six"), {}, "row 3: reward is 'six'"),
         (CLEAN.replace("6.5", "inf"), {}, "row 3: reward is 'inf'"),
         (CLEAN.replace("6.5", '"6,500"'), {}, "row 3: .*decimal point"),
@@ -105,6 +106,12 @@ def test_a_dataframe_keeps_its_index_and_is_left_unchanged():
 def test_bad_logs_are_refused_with_the_place(read, text, options, message):
     with pytest.raises(hb.InputError, match=message):
         read(text, **options)
+
+
+def test_a_wide_log_without_a_usual_name_for_the_choice_lists_its_columns():
+    names = ["subject", "reward", "choiceDuration", *(f"x{k}" for k in range(60)), "resp.keys"]
+    with pytest.raises(hb.InputError, match=r"for the choice\. Its columns .*x59, resp\.keys\."):
+        hb.read_trials(pd.DataFrame(1, range(2), names))
 
 
 @pytest.mark.parametrize("without", [[], ["trial"]])

@@ -257,6 +257,13 @@ def _roles(cells: Cells, given: dict[str, Any]) -> dict[str, list[Any]]:
         elif role == "reward" and None not in pair:
             roles[role] = pair
     for role in ("subject", "choice", "reward"):
+        if not roles[role] and cells.find(role) is None:
+            # No near name is suggested: that of choice is often choice_onset, or the like.
+            cells.check_header(role)
+            raise InputError(
+                f"{cells.name} has no column with a usual name for the {role}. Its columns are "
+                f"{listing(cells.frame.columns, 150)}. Name the right one as {role}."
+            )
         roles[role] = roles[role] or [cells.require(role, role)]
     return roles
 

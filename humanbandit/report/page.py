@@ -88,9 +88,7 @@ def write_report(
         "group": _table(result.summary().drop(columns=["mean", "sd"]))
         if "method" in fit.settings
         else None,
-        "effects": _table(effects.drop(columns=["lower", "upper", "p_positive"]))
-        if len(effects)
-        else None,
+        "effects": _table(_in_natural_units(effects)) if len(effects) else None,
         "effect_figures": [
             _figure(f"Effects on {name}", 1.3 + 0.4 * len(rows), effect_panels, rows, fit.settings)
             for name, rows in (effects.groupby("parameter", sort=False) if len(effects) else [])
@@ -112,11 +110,18 @@ def _height(fit: Fit) -> float:
     return max(2.4, 1 + 0.15 * len(fit.params)) if len(fit.params) <= 24 else 2.8
 
 
+def _in_natural_units(effects: pd.DataFrame) -> pd.DataFrame:
+    """The unconstrained estimates are in the group's table."""
+    numbers = ["as_numbers"] if effects["as_numbers"].ne("").any() else []
+    change = ["baseline", "change", "change_lower", "change_upper"]
+    return effects[["parameter", "term", "reference", *numbers, *change, "credible"]]
+
+
 def _section(check: Any) -> dict[str, Any]:
     summary, labels = check.summary(), check.settings["labels"]
     misses = [
-        f"{labels[name][0]}: {row['observed']:.3g} observed, against {row['lower']:.3g} to "
-        f"{row['upper']:.3g} from the model"
+        f"{labels[name][0]}: {_text(row['observed'])} observed, against {_text(row['lower'])} to "
+        f"{_text(row['upper'])} from the model"
         for name, row in summary[summary["misfit"]].iterrows()
     ]
     return {

@@ -86,6 +86,13 @@ def chosen_arms(cells: Cells, columns: list[Any], arms: pd.DataFrame, missed: li
             return f"choice {shown} is not {known}. Correct the row, or the arms."
         return f"choice {shown} is not {known}. If it marks a missed trial, pass missed={code}."
 
+    strangers = [cell[0] for k, cell in enumerate(combinations) if found[k] == _UNKNOWN]
+    if len(columns) == 1 and len(strangers) > 1 and (chosen < 0).all():
+        raise InputError(
+            f"No choice in {cells.name} is {known}: the choices are "
+            f"{listing(sorted(map(as_text, strangers), key=natural_order))}. Give the arms those "
+            "labels, or translate the choices with recode when you read the log."
+        )
     cells.refuse(chosen == _UNKNOWN, problem)
     return chosen
 
