@@ -1,5 +1,7 @@
 """Figures and the report: what they show, and that users' words stay words."""
 
+import base64
+import io
 import re
 import shutil
 
@@ -193,3 +195,17 @@ def test_a_fit_with_nothing_free_claims_no_estimates(trials, tmp_path):
     assert "we maximised" not in (tmp_path / "r.html").read_text("utf-8")
     with pytest.raises(hb.InputError, match="no free parameters"):
         fit.plot()
+
+
+def test_a_long_label_stays_inside_the_reports_figure(two_arms, tmp_path):
+    task = hb.Task(pd.DataFrame({"x": [0, 1]}, index=["left", "right"]))
+    model = hb.DeltaRule(task, extras=["distance_cost"])
+    trials = two_arms.assign(time_pressure=two_arms["pace"] + " deadline")
+    formula = {"distance_cost": "time_pressure"}
+    fit = hb.fit_hierarchical(model, trials, formula=formula, method="laplace")
+    hb.write_report(fit, tmp_path / "r.html")
+    images = re.findall(r'base64,([^"]+)', (tmp_path / "r.html").read_text("utf-8"))
+    assert images
+    for text in images:
+        image = plt.imread(io.BytesIO(base64.b64decode(text)))
+        assert image[[0, -1]].min() == image[:, [0, -1]].min() == 1

@@ -181,5 +181,8 @@ def _figure(
     draw(*arguments, ax)
     # Laid out once here, since a figure that lays itself out is drawn several times over.
     TightLayoutEngine(pad=0.4).execute(figure)
+    # Long tick labels narrow the axes, and the layout ignores the width of the label below them.
+    if ax.xaxis.label.get_window_extent().width > ax.bbox.width:
+        ax.xaxis.label.set(x=1, horizontalalignment="right")
     figure.savefig(image, format="png", dpi=160, facecolor="white")
     return {"description": description, "png": base64.b64encode(image.getvalue()).decode()}
