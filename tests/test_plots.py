@@ -1,5 +1,8 @@
 """Figures and the report: what they show, and that users' words stay words."""
 
+import base64
+import io
+import re
 import shutil
 
 import matplotlib.pyplot as plt
@@ -125,6 +128,15 @@ def test_the_report_in_a_browser(trials, tmp_path, method):
         assert all(name in page.inner_text("body") for name in IDS)
         assert page.locator("script, b").count() == 0
         assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") >= 7
+        page.set_viewport_size({"width": 720, "height": 800})
+        split = page.evaluate(
+            "[...document.querySelectorAll('th, td')].filter(cell => {"
+            " const range = document.createRange(); range.selectNodeContents(cell);"
+            " return /^(-?[\\d.]+|[a-z]+)$/.test(cell.innerText) &&"
+            " range.getClientRects().length > 1 }).map(cell => cell.innerText)"
+        )
+        assert split == []
+        assert page.locator("th:text-is('as numbers')").count() == 0
         for width in (1366, 360):
             page.set_viewport_size({"width": width, "height": 800})
             too_wide = page.evaluate(
@@ -153,6 +165,15 @@ def test_unusual_fits_have_reports(trials, tmp_path, columns, options):
     assert "Observed and predicted distinct arms" in (tmp_path / "r.html").read_text("utf-8")
 
 
+def test_a_reported_misfit_has_the_digits_of_its_table(trials, tmp_path):
+    model = hb.DeltaRule(hb.Task(["left", "right"]), fixed={"alpha": 0.3, "beta": 0.001})
+    hb.write_report(hb.fit_mle(model, trials), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    misses = re.findall(r"(\S+) observed, against (\S+) to (\S+) from", page)
+    assert misses
+    assert all(f">{number}</td>" in page for miss in misses for number in miss)
+
+
 def test_a_grid_of_one_row_is_drawn_over_trials():
     model = hb.DeltaRule(hb.Task(hb.grid(8, 1)))
     bandit, theta = hb.GaussianBandit(np.arange(8)), {"alpha": 0.3, "beta": 1}
@@ -174,3 +195,17 @@ def test_a_fit_with_nothing_free_claims_no_estimates(trials, tmp_path):
     assert "we maximised" not in (tmp_path / "r.html").read_text("utf-8")
     with pytest.raises(hb.InputError, match="no free parameters"):
         fit.plot()
+
+
+def test_a_long_label_stays_inside_the_reports_figure(two_arms, tmp_path):
+    task = hb.Task(pd.DataFrame({"x": [0, 1]}, index=["left", "right"]))
+    model = hb.DeltaRule(task, extras=["distance_cost"])
+    trials = two_arms.assign(time_pressure=two_arms["pace"] + " deadline")
+    formula = {"distance_cost": "time_pressure"}
+    fit = hb.fit_hierarchical(model, trials, formula=formula, method="laplace")
+    hb.write_report(fit, tmp_path / "r.html")
+    images = re.findall(r'base64,([^"]+)', (tmp_path / "r.html").read_text("utf-8"))
+    assert images
+    for text in images:
+        image = plt.imread(io.BytesIO(base64.b64decode(text)))
+        assert image[[0, -1]].min() == image[:, [0, -1]].min() == 1
