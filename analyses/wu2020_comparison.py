@@ -16,16 +16,16 @@ keyed = hb.Task(arms, 1, (0, 100), distance=cdist(arms, arms, "cityblock"))
 
 extras = ["lapse", "stickiness", "distance_cost"]
 rich = {"kernel": "exponential", "free": ["mu0", "var0"], "extras": [*extras, "choice_kernel"]}
-priors, pooled = {"priors": "default"}, {"method": "laplace", "formula": "1 + context"}
+plain, pooled = {"priors": None}, {"method": "laplace", "formula": "1 + context"}
 entries = {
     "mean tracker": (hb.MeanTracker(task), {}),
+    "GP-UCB, no priors": (hb.GPUCB(task), plain),
     "GP-UCB": (hb.GPUCB(task), {}),
-    "GP-UCB, exponential": (hb.GPUCB(task, kernel="exponential"), {}),
+    "softmax-UCL, no priors": (hb.SoftmaxUCL(task), plain),
     "softmax-UCL": (hb.SoftmaxUCL(task), {}),
+    "UCL, extras, no priors": (hb.SoftmaxUCL(task, extras=extras), plain),
     "UCL, extras": (hb.SoftmaxUCL(task, extras=extras), {}),
-    "UCL, extras, priors": (hb.SoftmaxUCL(task, extras=extras), priors),
-    "UCL, extras, key presses": (hb.SoftmaxUCL(keyed, extras=extras), {}),
-    "rich GP-UCB, priors": (hb.GPUCB(keyed, **rich), priors),
+    "rich GP-UCB": (hb.GPUCB(keyed, **rich), {}),
     "rich GP-UCB, pooled": (hb.GPUCB(keyed, **rich), pooled),
 }
 held = {k: hb.cross_validate(x, trials, by="context", **how) for k, (x, how) in entries.items()}

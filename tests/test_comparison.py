@@ -25,10 +25,13 @@ def fits(trials):
     return {"delta": hb.fit_mle(DELTA, trials), "wsls": hb.fit_mle(WSLS, trials)}
 
 
-def test_leaving_out_blocks_agrees_with_a_plain_loop(trials):
-    before, held = trials.copy(), hb.cross_validate(DELTA, trials.sample(frac=1, random_state=0))
+@pytest.mark.parametrize("options", [{}, {"priors": None}])
+def test_leaving_out_blocks_agrees_with_a_plain_loop(trials, options):
+    before = trials.copy()
+    held = hb.cross_validate(DELTA, trials.sample(frac=1, random_state=0), **options)
+    fit = partial(hb.fit_mle, DELTA, **{"priors": "default"} | options)
     expected = pd.concat(
-        DELTA.log_likelihood(rows, hb.fit_mle(DELTA, trials[trials["block"] != block]).params)
+        DELTA.log_likelihood(rows, fit(trials[trials["block"] != block]).params)
         for block, rows in trials.groupby("block")
     ).sort_index()
     assert_allclose(held.choices["log_likelihood"].sort_index(), expected, atol=1e-4)
@@ -65,7 +68,7 @@ def test_nothing_is_learned_from_what_is_held_out(trials, model, method):
 
 def test_a_single_block_has_its_end_held_out(trials):
     single = trials[trials["block"] == 1]
-    held, start = hb.cross_validate(DELTA, single, tail=0.2), single["trial"] <= 24
+    held, start = hb.cross_validate(DELTA, single, tail=0.2, priors=None), single["trial"] <= 24
     expected = DELTA.log_likelihood(single, hb.fit_mle(DELTA, single[start]).params)[~start]
     assert_allclose(held.choices["log_likelihood"], expected, atol=1e-4)
 

@@ -108,5 +108,5 @@ class Predictive(Result):
             *self.notes,
         ]
         return "\n".join(
-            [*lines, "", self.summary().to_string(float_format="{:.3g}".format, max_rows=40)]
+            [*lines, "", self.summary().to_string(float_format="{:.4g}".format, max_rows=40)]
         )

@@ -96,7 +96,10 @@ def model_from(options: ModelOptions, task: Task) -> Any:
 def fitter_arguments(method: str, mle: MLEOptions, group: GroupOptions) -> dict[str, Any]:
     """The keyword arguments of `fit_mle` or of `fit_hierarchical`."""
     _refuse_unused(group if method == "mle" else mle, method)
-    return dict(vars(mle)) if method == "mle" else _group_arguments(group) | {"method": method}
+    if method != "mle":
+        return _group_arguments(group) | {"method": method}
+    given = {name: value for name, value in vars(mle).items() if value is not None}
+    return given | ({"priors": None} if mle.priors == "none" else {})
 
 
 def _refuse_unused(options: Any, method: str) -> None:

@@ -111,8 +111,8 @@ class ModelOptions:
 class MLEOptions:
     by: Items = None
     "Columns whose conditions are fitted apart."
-    priors: Literal["default"] | None = None
-    "Add the default priors, for a maximum a posteriori fit."
+    priors: Literal["default", "none"] | None = None
+    "The default priors make a fit maximum a posteriori. Unless told, only --held-out has them."
     starts: int | None = None
     "Local searches for each participant."
 

@@ -66,7 +66,7 @@ class HeldOut(pd.DataFrame):
                 share = np.nan_to_num(values[rare].sum() / values.sum(), nan=1)
             said.append(
                 f"Near-impossible choices: {rare.sum():,} of {len(rare):,}, which make up "
-                f"{share:.1%} of the lost log-likelihood. A lapse or priors would temper them."
+                f"{share:.1%} of the lost log-likelihood. See worst_choices, and try a lapse."
             )
         return said
 
@@ -74,7 +74,8 @@ class HeldOut(pd.DataFrame):
         style = {"float_format": "{:.4g}".format}
         who = counted(self.index.unique("subject").size, "participant")
         lines = [
-            f"Held-out likelihood of {counted(len(self.choices), 'choice')} by {who}",
+            f"Held-out likelihood of {counted(len(self.choices), 'choice')} by {who} "
+            f"({self.settings['fitter']})",
             self.settings["model"],
             "",
             self.summary().to_string(**style),

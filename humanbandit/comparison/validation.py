@@ -49,7 +49,9 @@ def cross_validate(
         Columns whose conditions are held out and reported apart. Maximum likelihood also fits them
         apart; a hierarchical fit follows its formula.
     method
-        The fitter. A hierarchical fit predicts each choice by its mean over the posterior.
+        The fitter. A hierarchical fit predicts each choice by its mean over the posterior. "mle"
+        has the default priors here, since without them one fold's extreme estimate can decide a
+        comparison. Pass `priors=None` for plain maximum likelihood.
     folds
         The most fits for each participant. With no more blocks than this, each is left out in
         turn. More blocks are dealt into folds at random.
@@ -66,7 +68,7 @@ def cross_validate(
     folds, seed = whole_number(folds, "folds", least=2), whole_number(seed, "seed", least=0)
     checked_options(method, {k: x for k, x in options.items() if k != "participants"})
     if method == "mle":
-        options = {"by": by, "level": None} | options
+        options = {"by": by, "level": None, "priors": "default"} | options
     table = standardised(trials, model.task).reset_index(drop=True)
     packed = pack_trials(table, model.task, as_list(by))
     check_conditions(packed.units, _COLUMNS)
@@ -105,8 +107,14 @@ def cross_validate(
         unit[is_held],
         problem,
         fingerprints=[fingerprints(x, model.task) for x in (table, table.assign(scored=is_held))],
-        settings={"model": repr(fit.model), "method": method, "folds": folds, "seed": seed},
+        settings={"model": repr(fit.model), "fitter": _in_words(fit), "folds": folds, "seed": seed},
     )
+
+
+def _in_words(fit: Any) -> str:
+    if "method" in fit.settings:
+        return f"hierarchical, {fit.settings['method']}"
+    return "maximum a posteriori" if fit.settings["priors"] else "maximum likelihood"
 
 
 def _without(table: pd.DataFrame, hidden: Any) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from humanbandit.fitting.objective import Objective
 from humanbandit.fitting.profile import profile
 from humanbandit.fitting.search import climb, finish, highest
 
+_NEARLY_ALL = 0.95
 _ON_BOUND = 1e-6  # in search coordinates
 
 
@@ -62,7 +63,8 @@ def estimate(
     # An interval that stops where the parameter's meaning does, as at alpha = 1, is still closed.
     domains = np.reshape([parameter.domain for parameter in space.parameters], (-1, 2)).T
     cut_off = is_open & (bounds != domains[:, None])
-    identified = ~cut_off.any(axis=0) & ~is_open.all(axis=0) & ~np.isnan(lower)
+    is_whole = is_open.all(axis=0) | (upper - lower > _NEARLY_ALL * (domains[1] - domains[0]))
+    identified = ~cut_off.any(axis=0) & ~is_whole & ~np.isnan(lower)
 
     log_likelihood = objective.kernel.log_likelihood(units, theta)
     failed = ~np.isfinite(log_likelihood)

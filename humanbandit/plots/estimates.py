@@ -64,7 +64,7 @@ def estimate_panels(
         ax.set_xlabel(axis_label(name, settings), **AS_TEXT)
         title = f"{100 * settings['level']:g}% intervals" if settings["level"] else "Estimates"
         ax.set_title(f"{title}\n× on a bound" if bound.any() else title, fontsize="medium")
-        legend(ax, handles)
+        legend(ax, handles, title=_joined(units.names[1:]), loc="upper left", bbox_to_anchor=(1, 1))
     return axes
 
 
@@ -103,7 +103,13 @@ def effect_panels(table: pd.DataFrame, settings: dict[str, Any], axes: Any) -> A
         ax.axvline(0, color="black", lw=0.8)
         ax.hlines(y, rows["change_lower"], rows["change_upper"], colors=colours)
         ax.scatter(rows["change"], y, 24, colours, zorder=3)
-        terms = [":\n".join(short(part, 24) for part in term.split(":")) for term in rows["term"]]
+        terms = [
+            ":\n".join(
+                short(part, 48).replace("[", "\n[" if len(part) > 24 else "[")
+                for part in term.split(":")
+            )
+            for term in rows["term"]
+        ]
         ax.set_yticks(y, terms, fontsize="small", **AS_TEXT)
         ax.set_ylim(len(y) - 0.5, -0.5)
         ax.set_xlabel(f"change in {axis_label(name, settings)}", **AS_TEXT)

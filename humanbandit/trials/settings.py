@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from humanbandit.arms import by_arm
 from humanbandit.errors import InputError, listing
 from humanbandit.labels import as_list, as_text
-from humanbandit.task import Task, by_arm
+from humanbandit.task import Task
 from humanbandit.trials.blocks import run_starts
 from humanbandit.trials.cells import Cells, Codes
 

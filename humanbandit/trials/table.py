@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from humanbandit.arms import labels_at
 from humanbandit.errors import InputError
 from humanbandit.labels import as_text
-from humanbandit.task import Task, labels_at
+from humanbandit.task import Task
 from humanbandit.trials.cells import Cells, combine, first_rows, whole_if_possible
 from humanbandit.trials.parse import ROLES, ParsedTrials, parse_trials
 
