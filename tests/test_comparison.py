@@ -83,7 +83,7 @@ def test_many_blocks_are_dealt_into_folds_whoever_else_is_there(trials):
 def test_a_near_impossible_choice_is_shown_and_not_floored(trials):
     one = trials[trials["subject"] == "1"].assign(choice=1, reward=lambda x: 5.0 + x["trial"] % 2)
     one.loc[one.index[-1], "choice"] = 2
-    held = hb.cross_validate(DELTA.constrained(bounds={"beta": (20, 50)}), one)
+    held = hb.cross_validate(DELTA.constrained(bounds={"beta": (20, 50)}), one, priors=None)
     worst = held.worst_choices(1).iloc[0]
     assert (worst["block"], worst["trial"], held["surprising"].sum()) == (4, 30, 1)
     assert worst["log_likelihood"] < -100

@@ -72,7 +72,7 @@ def test_a_parameter_table_is_joined_by_subject_and_condition(ucl, two_arms):
 @pytest.mark.parametrize(
     ("theta", "message"),
     [
-        (UCL | {"var0": -1}, "var0 is -1, but must be finite and above 0"),
+        (UCL | {"var0": -1}, "var0 is -1, but must be above 0"),
         (UCL | {"gamma": math.nan}, "gamma is nan"),
         (UCL | {"gama": 1}, "Did you mean 'gamma'"),
         (UCL | {"lam": 1}, "no lam on arms without coordinates"),
