@@ -6,7 +6,10 @@ trials, task, bandit, _ = hb.datasets.load("horizon")
 plain, with_c = hb.SoftmaxUCL(task), hb.SoftmaxUCL(task, free=["c"])
 entries = {"plain": (plain, None), "c": (with_c, None), "by horizon": (plain, "horizon")}
 fits = {name: hb.fit_mle(model, trials, by=by) for name, (model, by) in entries.items()}
-held = {name: hb.cross_validate(model, trials, by=by) for name, (model, by) in entries.items()}
+held = {
+    name: hb.cross_validate(model, trials, by=by, priors=None)
+    for name, (model, by) in entries.items()
+}
 
 totals = {name: fit.stats["log_likelihood"].sum() for name, fit in fits.items()}
 print("Nats gained:", {name: round(float(x - totals["plain"]), 1) for name, x in totals.items()})

@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
@@ -176,6 +177,7 @@ def _figure(
 ) -> dict[str, str]:
     """Each panel is its own image, so that the page can stack them on a phone."""
     figure, image = Figure((3.8, height), dpi=160, layout="none"), io.BytesIO()
+    FigureCanvasAgg(figure)  # so that laying out and drawing share their measurements of text
     ax = figure.subplots()
     ax.spines[["top", "right"]].set_visible(False)
     draw(*arguments, ax)
