@@ -5,7 +5,9 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
+from humanbandit.arguments import whole_number
 from humanbandit.engine.loop import Floats, World
 from humanbandit.environments import Deal, Environment, standard_normal
 from humanbandit.errors import InputError
@@ -25,6 +27,14 @@ def check_players(model: Any, environment: Any) -> None:
 def range_of(task: Task, environment: Environment) -> tuple[float, float]:
     """The reward scale of simulated players."""
     return task.reward_range or environment.reward_range(task)
+
+
+def count_players(units: pd.Index | None, subjects: int | None) -> int:
+    """A parameter table's rows, or else the `subjects` who share one set of values."""
+    if units is not None and subjects not in (None, units.unique("subject").size):
+        raise InputError("The parameter table already lists the participants. Leave out subjects.")
+    count = whole_number(1 if subjects is None else subjects, "subjects")
+    return count if units is None else len(units)
 
 
 def players_ranges(model: Model, environment: Environment, params: Any, n: int) -> Floats:

@@ -12,7 +12,7 @@ from humanbandit.designs import as_trials, check_size, expanded, numbered
 from humanbandit.engine.loop import Floats
 from humanbandit.environments import Deal, Environment, check_count
 from humanbandit.errors import InputError
-from humanbandit.game import Game, check_players, players_ranges, range_of
+from humanbandit.game import Game, check_players, count_players, players_ranges, range_of
 from humanbandit.models.model import Model
 from humanbandit.models.tables import rows_for
 from humanbandit.task import Task
@@ -88,11 +88,9 @@ def simulate(
         rows = replay.packed.unpack(deal.landscape)
         return _with_means(table, model.task, deal, rows) if means else table
 
-    if units is not None and subjects not in (None, units.unique("subject").size):
-        raise InputError("The parameter table already lists the participants. Leave out subjects.")
-    n_units = whole_number(1 if subjects is None else subjects, "subjects")
+    n_units = count_players(units, subjects)
     blocks, trials = 1 if blocks is None else blocks, whole_number(trials, "trials")
-    check_size(n_units if units is None else len(units), blocks, trials)
+    check_size(n_units, blocks, trials)
     if units is None:
         units, theta = numbered(n_units), theta.repeat(n_units, axis=0)
     keys = units.to_frame(index=False)

@@ -21,7 +21,7 @@ from humanbandit.environments import Environment
 from humanbandit.errors import InputError, listing
 from humanbandit.files import PathLike
 from humanbandit.fitting.space import Scale
-from humanbandit.game import check_players
+from humanbandit.game import check_players, range_of
 from humanbandit.hierarchical.hierarchy import STRUCTURE, Hierarchy, build
 from humanbandit.hierarchical.laplace import Draws
 from humanbandit.hierarchical.posterior import GROUP, group_draws
@@ -128,7 +128,7 @@ def calibrate(
     if others:
         raise InputError("Calibration takes one design. Give one number for each of its sizes.")
     model.task = copy.copy(model.task)
-    model.task.reward_range = model.task.reward_range or environment.reward_range(model.task)
+    model.task.reward_range = range_of(model.task, environment)
 
     scale = Scale.of(model, np.array([model.task.reward_range]))
     typical = scale.natural(np.array([p.typical for p in model.parameters]))[0]

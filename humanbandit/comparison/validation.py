@@ -98,9 +98,8 @@ def cross_validate(
     if (unpredicted := (problem != "") & (problem != _UNCONVERGED)).any():
         announce(f"No held-out likelihood for {naming(unpredicted)}. See the problem column.")
 
-    chance = packed.unpack(-np.log(np.diff(arrays.menu_starts))[arrays.menu])
     choices = table[["subject", "block", "trial", "choice"]].assign(
-        fold=fold + 1, log_likelihood=log_likelihood, chance=chance
+        fold=fold + 1, log_likelihood=log_likelihood, chance=packed.unpack(arrays.chance)
     )
     return HeldOut.of(
         choices.set_axis(trials.index)[is_held],

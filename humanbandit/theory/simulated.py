@@ -12,7 +12,7 @@ from humanbandit.designs import numbered
 from humanbandit.engine.loop import Floats
 from humanbandit.environments import Environment
 from humanbandit.errors import InputError
-from humanbandit.game import Game, check_players, players_ranges
+from humanbandit.game import Game, check_players, count_players, players_ranges
 from humanbandit.models.model import Model
 from humanbandit.models.tables import check_conditions
 from humanbandit.progress import progress_bar
@@ -60,10 +60,7 @@ def simulate_regret(
     trials, blocks = whole_number(trials, "trials"), whole_number(blocks, "blocks")
     if trials > MAX_BLOCK:
         raise InputError(f"trials is {trials:,}. Give at most {MAX_BLOCK:,}.")
-    if units is not None and subjects not in (None, units.unique("subject").size):
-        raise InputError("The parameter table already lists the participants. Leave out subjects.")
-    n_units = whole_number(1 if subjects is None else subjects, "subjects")
-    n_units = n_units if units is None else len(units)
+    n_units = count_players(units, subjects)
     points, seed = checkpoints(trials, n_units * blocks), whole_number(seed, "seed", least=0)
     if units is None:
         units, theta = numbered(n_units), theta.repeat(n_units, axis=0)

@@ -59,6 +59,11 @@ class TrialArrays(NamedTuple):
         return places_in_runs(self.block_rows)
 
     @property
+    def chance(self) -> Floats:
+        """Each row's log-likelihood under a uniform choice among the arms on offer."""
+        return -np.log(np.diff(self.menu_starts))[self.menu]
+
+    @property
     def longest_run(self) -> int:
         """The most trials between one reset of the beliefs and the next."""
         return int(np.diff(self.block_rows[~self.carries_on]).max())
@@ -97,8 +102,7 @@ class PackedTrials:
     def chance_log_likelihood(self) -> Floats:
         """By unit, of choosing uniformly among the arms on offer."""
         arrays = self.arrays
-        by_row = -np.log(np.diff(arrays.menu_starts))[arrays.menu] * arrays.scored
-        return np.add.reduceat(by_row, arrays.unit_rows[:-1])
+        return np.add.reduceat(arrays.chance * arrays.scored, arrays.unit_rows[:-1])
 
     def unpack(self, by_row: NDArray[Any]) -> NDArray[Any]:
         """Put packed rows back in the table's order."""
